@@ -1,0 +1,9 @@
+"""The failures that users are told about in a sentence, without a traceback."""
+
+
+class JostleError(Exception):
+    """A job could not finish: a model did not download, the disk is full, the worker died."""
+
+
+class InputError(JostleError):
+    """The input is at fault. The message names the file or field, the cause and the remedy."""

@@ -1,0 +1,37 @@
+"""What an engine yields while it works. Closing its generator cancels it."""
+
+from dataclasses import dataclass, field
+
+from pipelines.arrays import Pixels
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`done` of `total` units of a stage are finished. The stage's name is shown to the user."""
+
+    stage: str
+    done: int = 0
+    total: int = 1
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The next frame of the video."""
+
+    pixels: Pixels
+    points: dict[str, tuple[float, float] | None]
+    """Each object's tracked point in the result's pixels, or None where it is not seen."""
+    interest: float
+    """How well the frame shows the interaction. The first frame with the most becomes the still."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    """An engine's last event: what goes into the report."""
+
+    device: str
+    seconds: dict[str, float]
+    details: dict[str, object] = field(default_factory=dict)
+
+
+Event = Progress | Frame | Summary
