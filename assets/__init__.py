@@ -1,0 +1,1 @@
+"""Data that ships with Jostle: material presets and example scenes."""

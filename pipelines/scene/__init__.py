@@ -1,0 +1,22 @@
+"""The scene document that every engine takes, and the tracks document that every engine gives back."""
+
+from pipelines.scene.document import Ground, Part, Scene, SceneObject, Selection
+from pipelines.scene.framing import Framing
+from pipelines.scene.loading import load_scene, parse_scene
+from pipelines.scene.material import PRESETS, Material
+from pipelines.scene.tracks import Track, Tracks
+
+__all__ = [
+    "PRESETS",
+    "Framing",
+    "Ground",
+    "Material",
+    "Part",
+    "Scene",
+    "SceneObject",
+    "Selection",
+    "Track",
+    "Tracks",
+    "load_scene",
+    "parse_scene",
+]

@@ -1,0 +1,193 @@
+"""The scene: a background, the objects in it or dropped into it, and how the camera sees them."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import Field, field_validator, model_validator
+
+from pipelines.arrays import Floats
+from pipelines.scene.fields import (
+    Box,
+    Coordinate,
+    Document,
+    File,
+    Name,
+    Number,
+    Point,
+    Size,
+    Whole,
+    not_yet,
+    one_of,
+    refuse_repeats,
+    unknown,
+)
+from pipelines.scene.material import Material
+from pipelines.scene.paths import DrawnPath, with_times
+
+Support = Literal["floor", "air"]
+Shape = Literal["round", "flat", "ball"]
+
+_VIEW_DEGREES = {"side": 0.0, "top": 90.0}
+_ENGINES = ("physics",)
+_RESERVED_ENGINES = ("motion", "intragen")
+
+
+def _number_the_nameless(noun: str, items: object) -> object:
+    if not isinstance(items, list | tuple):
+        return items
+    return [{"name": f"{noun} {n}", **item} if isinstance(item, dict) else item for n, item in enumerate(items, 1)]
+
+
+class Selection(Document):
+    """Which thing in a picture is meant, in that picture's own pixels."""
+
+    point: Point | None = None
+    box: Box | None = None
+    mask: File | None = None
+    """A picture in which the thing is white."""
+
+    @model_validator(mode="after")
+    def _check_exactly_one(self) -> Self:
+        if sum(way is not None for way in (self.point, self.box, self.mask)) != 1:
+            raise ValueError("give exactly one of point, box and mask")
+        return self
+
+
+class Part(Document):
+    name: Name
+    select: Selection
+    material: Material | None = None
+    """None takes the object's material."""
+
+
+class SceneObject(Document):
+    name: Name
+    image: File | None = None
+    at: Point | None = None
+    """An inserted cut-out's centre, in background pixels."""
+    width: Annotated[Number, Field(gt=0, le=1_000_000)] | None = None
+    """An inserted cut-out's width, in background pixels."""
+    select: Selection | None = None
+    material: Material = Material.of("rigid")
+    parts: tuple[Part, ...] = Field(default=(), max_length=100)
+    path: DrawnPath | None = None
+    after: Annotated[Literal["hold", "release"], one_of("ending", "hold", "release")] = "hold"
+    on: Annotated[Support, one_of("support", *get_args(Support))] | None = None
+    """None leaves it to `Scene.support_of`."""
+    shape: Annotated[Shape, one_of("shape", *get_args(Shape))] | None = None
+    """None leaves it to `Scene.shape_of`."""
+
+    @field_validator("parts", mode="before")
+    @classmethod
+    def _name_parts(cls, parts: object) -> object:
+        return _number_the_nameless("part", parts)
+
+    @model_validator(mode="after")
+    def _check_combination(self) -> Self:
+        if not self.inserted and (self.at is not None or self.width is not None):
+            raise ValueError("at and width place an inserted picture; add an image, or remove them")
+        if self.parts and self.select is not None:
+            raise ValueError("has both select and parts; make the selection its first part, or remove it")
+        refuse_repeats("part name", (part.name for part in self.parts))
+        return self
+
+    @property
+    def inserted(self) -> bool:
+        """Whether it comes from a picture of its own, and not from the background."""
+        return self.image is not None
+
+    @property
+    def materials(self) -> tuple[Material, ...]:
+        """One for each part, or one for an object without parts."""
+        return tuple(part.material or self.material for part in self.parts) or (self.material,)
+
+
+class Ground(Document):
+    """Rows of the background that override the inferred floor."""
+
+    y: Coordinate | None = None
+    """Where the floor lies at the objects' distance."""
+    horizon: Coordinate | None = None
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.y is not None and self.horizon is not None and self.y < self.horizon:
+            raise ValueError("the floor lies below the horizon and rows count downwards; make y larger than horizon")
+        return self
+
+
+class Scene(Document):
+    """Positions are in the pixels of the full-resolution background, whatever `crop` and `size` say."""
+
+    format: Literal[1] = 1
+    background: File
+    objects: tuple[SceneObject, ...] = Field(max_length=200)
+    frames: Whole = Field(default=80, ge=1, le=100_000)
+    fps: Number = Field(default=30, ge=1, le=1000)
+    seed: Whole = Field(default=0, ge=0, lt=2**64)
+    prompt: str = ""
+    crop: Box | None = None
+    size: Size | None = None
+    engine: str = "physics"
+    view: Literal["side", "top"] | Number = "side"
+    fov: Number = Field(default=35, ge=5, le=100)
+    """Degrees across the picture's long side."""
+    ground: Ground = Ground()
+    width_m: Number = Field(default=0.5, ge=0.001, le=10_000)
+    """The picture's width in metres, at the objects' distance."""
+    speed: Number = Field(default=1, gt=0, le=100)
+    """Simulated seconds per second of video."""
+
+    @field_validator("objects", mode="before")
+    @classmethod
+    def _name_objects(cls, objects: object) -> object:
+        return _number_the_nameless("object", objects)
+
+    @field_validator("objects")
+    @classmethod
+    def _check_objects(cls, objects: tuple[SceneObject, ...]) -> tuple[SceneObject, ...]:
+        if not objects:
+            raise ValueError("is empty, so nothing could move; add an object")
+        refuse_repeats("object name", (item.name for item in objects))
+        return objects
+
+    @field_validator("engine")
+    @classmethod
+    def _check_engine(cls, engine: str) -> str:
+        if engine not in _ENGINES:
+            raise (not_yet if engine in _RESERVED_ENGINES else unknown)("engine", engine, _ENGINES)
+        return engine
+
+    @field_validator("view", mode="before")
+    @classmethod
+    def _check_view(cls, view: object) -> object:
+        if isinstance(view, str) and view in _VIEW_DEGREES:
+            return view
+        if isinstance(view, int | float) and not isinstance(view, bool) and 0 <= view <= 90:
+            return view
+        raise unknown("view", view, [*_VIEW_DEGREES, "or a number of degrees from 0 to 90"])
+
+    @property
+    def pitch_degrees(self) -> float:
+        """How far the camera looks down: 0 is level and 90 is straight down."""
+        return _VIEW_DEGREES[self.view] if isinstance(self.view, str) else self.view
+
+    @property
+    def files(self) -> frozenset[Path]:
+        """Every picture and mask that the scene reads."""
+        selections = [owner.select for item in self.objects for owner in (item, *item.parts)]
+        masks = [selection.mask for selection in selections if selection]
+        return frozenset(filter(None, [self.background, *(item.image for item in self.objects), *masks]))
+
+    def timed_path(self, item: SceneObject) -> Floats | None:
+        """(n, 3) rows of [seconds of video, x, y] with strictly rising times; n may be 1. Motion between is linear."""
+        if item.path is None:
+            return None
+        return with_times(item.path, seconds=(self.frames - 1) / self.fps)
+
+    def support_of(self, item: SceneObject) -> Support:
+        """Whether the object's path slides it along the floor or lifts it through the air."""
+        return item.on or ("air" if self.pitch_degrees < 20 else "floor")
+
+    def shape_of(self, item: SceneObject) -> Shape:
+        return item.shape or ("flat" if self.pitch_degrees >= 60 else "round")

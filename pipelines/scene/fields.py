@@ -1,0 +1,107 @@
+"""The kinds of value that documents are made of, each refusing bad input in words that a user can act on."""
+
+import difflib
+import os
+import reprlib
+from collections import Counter
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
+
+
+def unknown(what: str, word: object, known: Collection[str]) -> ValueError:
+    """The error for a word that is not among the `known` ones."""
+    close = difflib.get_close_matches(str(word).lower(), known, n=1)
+    guess = f" did you mean {close[0]!r}?" if close else ""
+    return ValueError(f"unknown {what} {reprlib.repr(word)};{guess} choose from: {', '.join(known)}")
+
+
+def not_yet(what: str, word: object, available: Collection[str]) -> ValueError:
+    """The error for a word that the format reserves."""
+    return ValueError(f"the {what} {word!r} is not in this version; available: {', '.join(available)}")
+
+
+def refuse_repeats(what: str, words: Iterable[str]) -> None:
+    for word, count in Counter(words).items():
+        if count > 1:
+            raise ValueError(f"the {what} {word!r} is used {count} times; use it only once")
+
+
+class Document(BaseModel):
+    """An immutable JSON object with fixed keys and finite numbers."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: object) -> object:
+        if isinstance(data, dict):
+            for key in data:
+                if key not in cls.model_fields:
+                    raise unknown("key", key, cls.model_fields)
+        return data
+
+
+def one_of(what: str, *words: str) -> BeforeValidator:
+    """Gives a `Literal` of these words a "did you mean"."""
+
+    def check(word: object) -> object:
+        if word not in words:
+            raise unknown(what, word, words)
+        return word
+
+    return BeforeValidator(check)
+
+
+def _shaped(*names: str) -> BeforeValidator:
+    def check(value: object) -> object:
+        if isinstance(value, str | dict) or not isinstance(value, Collection) or len(value) != len(names):
+            raise ValueError(f"should be [{', '.join(names)}], not {reprlib.repr(value)}")
+        return value
+
+    return BeforeValidator(check)
+
+
+def _refuse_booleans(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError(f"should be a number, not {str(value).lower()}")  # Pydantic lets TypeError out.
+    return value
+
+
+def _check_corners(box: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
+    x0, y0, x1, y1 = box
+    if x1 <= x0 or y1 <= y0:
+        raise ValueError(
+            f"[{x0:g}, {y0:g}, {x1:g}, {y1:g}] is empty; give the top-left corner and then the bottom-right one, "
+            "[x0, y0, x1, y1]"
+        )
+    return box
+
+
+def _locate(name: Path, info: ValidationInfo) -> Path:
+    """A name in a scene file is relative to the context's `folder`, and must exist."""
+    if info.context is None:
+        return name.absolute()
+    file = Path(os.path.realpath(info.context["folder"] / name))
+    if not os.path.isfile(file):  # noqa: PTH113  # Path.is_file raises on a name that is too long.
+        raise ValueError(f"there is no file {file}; check the name, which is relative to the scene file")
+    return file
+
+
+Number = Annotated[float, BeforeValidator(_refuse_booleans)]
+Whole = Annotated[int, BeforeValidator(_refuse_booleans)]
+Coordinate = Annotated[float, Field(ge=-1_000_000, le=1_000_000), BeforeValidator(_refuse_booleans)]
+"""Pixels of the upright picture: continuous, from the top-left corner of the top-left pixel."""
+Point = Annotated[tuple[Coordinate, Coordinate], _shaped("x", "y")]
+Box = Annotated[
+    tuple[Coordinate, Coordinate, Coordinate, Coordinate],
+    _shaped("x0", "y0", "x1", "y1"),
+    AfterValidator(_check_corners),
+]
+SHORTEST_SIDE = 16
+Side = Annotated[int, Field(ge=SHORTEST_SIDE, le=8192)]
+Size = Annotated[tuple[Side, Side], _shaped("width", "height")]
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+File = Annotated[Path, AfterValidator(_locate)]

@@ -1,0 +1,64 @@
+"""What a body is made of: a preset, with any of its values replaced."""
+
+import json
+from importlib.resources import files
+from typing import Any, Literal, Self, cast
+
+from pydantic import Field, model_validator
+
+from pipelines.scene.fields import Document, Number, not_yet, unknown
+
+Kind = Literal["fixed", "rigid", "elastic"]
+
+PRESETS: dict[str, dict[str, Any]] = json.loads((files("assets") / "materials.json").read_bytes())
+_RESERVED = ("cloth", "clay", "metal", "sand", "snow", "slime", "liquid", "wax")
+_SOFT_KEYS = {"youngs_modulus", "poisson_ratio", "viscosity"}
+
+
+class Material(Document):
+    """Every value is filled in, in SI units."""
+
+    preset: str
+    youngs_modulus: Number = Field(ge=1, le=1e13)
+    """Pa."""
+    poisson_ratio: Number = Field(ge=0, lt=0.5)
+    density: Number = Field(ge=1, le=100_000)
+    """kg/m³."""
+    viscosity: Number = Field(ge=0, le=1e6)
+    """Pa·s."""
+    friction: Number = Field(ge=0, le=10)
+    """Coulomb's coefficient."""
+    bounce: Number = Field(ge=0, le=1)
+    """Coefficient of restitution."""
+
+    @classmethod
+    def of(cls, preset: str, **changes: float) -> Self:
+        return cls.model_validate({"preset": preset, **changes})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_from_preset(cls, data: object) -> object:
+        if isinstance(data, str):
+            data = {"preset": data}
+        if not isinstance(data, dict):
+            return data
+        # Whoever states a stiffness expects it to matter, and a rigid body would ignore it.
+        preset = data.get("preset", "rubber" if data.keys() & _SOFT_KEYS else "rigid")
+        if not isinstance(preset, str) or preset not in PRESETS:
+            raise (not_yet if preset in _RESERVED else unknown)("preset", preset, PRESETS)
+        values = {key: value for key, value in PRESETS[preset].items() if key != "kind"}
+        return {"preset": preset, **values, **data}
+
+    @property
+    def kind(self) -> Kind:
+        return cast("Kind", PRESETS[self.preset]["kind"])
+
+    @property
+    def lame_lambda(self) -> float:
+        """The first Lamé parameter, Pa."""
+        return self.youngs_modulus * self.poisson_ratio / ((1 + self.poisson_ratio) * (1 - 2 * self.poisson_ratio))
+
+    @property
+    def lame_mu(self) -> float:
+        """The second Lamé parameter, the shear modulus, Pa."""
+        return self.youngs_modulus / (2 * (1 + self.poisson_ratio))
