@@ -1,0 +1,6 @@
+"""Pictures in; pictures and video out."""
+
+from pipelines.media.pictures import read_mask, read_picture, write_png
+from pipelines.media.video import VideoWriter
+
+__all__ = ["VideoWriter", "read_mask", "read_picture", "write_png"]
