@@ -1,0 +1,100 @@
+"""Computes a clean plate: widen the masks, relight the shadows, fill what is left."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from pipelines.arrays import Floats, Ints, Mask, Pixels
+from pipelines.perception.fill import fill
+from pipelines.perception.fringe import with_fringe
+from pipelines.perception.masked import Window, distance_to, grown, window_around
+from pipelines.perception.old_shadow import REACH, Ground, shadow_gain, shadow_zone
+from pipelines.perception.plate import Hole
+
+_SHADOW_SCALE = 100
+"""Shadows are sought in a copy where the object is at most this many pixels in size."""
+_MOST_GAIN = 1.45
+"""A shadow that needs more has lost its texture, or has an edge too sharp to undo, and is filled instead."""
+_GAMMA = 2.2
+
+
+def erase(photo: Pixels, holes: Sequence[Hole], avoid: Mask, pitch_degrees: float) -> tuple[Pixels, Ints, Floats]:
+    """The plate's pixels, their owners, and each hole's shadow as (x, y, darkness), all 0 for none."""
+    visible = ~avoid
+    for hole in holes:
+        visible &= ~hole.mask
+    bodies = {index: with_fringe(photo, hole.mask, visible) for index, hole in enumerate(holes) if hole.mask.any()}
+    gap = np.zeros_like(avoid)
+    for body in bodies.values():
+        gap |= body
+    # The pixels along the edge of a thing that stays are tinged with its colour.
+    ignored = grown(avoid, 3)
+    casting = {index: body for index, body in bodies.items() if holes[index].shadow}
+    gains = _shadow_gains(photo, casting, ~(gap | ignored), pitch_degrees)
+
+    relit = photo.copy()
+    owner = np.full(avoid.shape, -1, np.int16)
+    nearest = np.full(avoid.shape, np.inf, np.float32)
+    shadows = np.zeros((len(holes), 3))
+    for index, body in bodies.items():
+        claim = body.copy()
+        if index in gains:
+            window, gain = gains[index]
+            strength = gain.mean(2)
+            deep = grown(strength > _MOST_GAIN, 1 + 0.02 * np.sqrt(np.count_nonzero(body)))
+            gap[window] |= deep
+            relit[window] = np.maximum(relit[window], np.rint(photo[window] * gain).clip(0, 255))
+            claim[window] |= deep | (strength > 1)
+            shadows[index] = _measure(np.where(visible[window], strength, 1), window)
+        window = window_around(claim, 0)
+        distance = np.where(claim[window], distance_to(holes[index].mask[window]), np.inf)
+        owner[window][distance < nearest[window]] = index
+        nearest[window] = np.minimum(nearest[window], distance)
+
+    gap &= ~avoid
+    pixels = fill(relit, gap, avoid=ignored, pitch_degrees=pitch_degrees)
+    owner[avoid | ~(gap | (pixels != photo).any(2))] = -1
+    return pixels, owner, shadows
+
+
+def _shadow_gains(
+    photo: Pixels, bodies: dict[int, Mask], visible: Mask, pitch_degrees: float
+) -> dict[int, tuple[Window, Floats]]:
+    """For each body, a window of the photo and the factors that undo its shadow there."""
+    found = {}
+    lit = visible.copy()
+    for index, body in bodies.items():
+        size = np.sqrt(np.count_nonzero(body))
+        window = window_around(body, REACH * size)
+        shape = np.ceil(np.multiply(body[window].shape, min(_SHADOW_SCALE / size, 1))).astype(int)
+        ground = Ground(
+            _resized(photo[window], shape) / 255,
+            _resized(body[window], shape) > 0,
+            _resized(~visible[window], shape) == 0,
+            pitch_degrees,
+        )
+        zone = shadow_zone(ground)
+        lit[window] &= _resized(zone, body[window].shape) < 0.5
+        found[index] = window, ground, zone
+
+    # Only now is it known which ground lies in no neighbour's shadow either.
+    gains = {}
+    for index, (window, ground, zone) in found.items():
+        gain = shadow_gain(ground, zone, _resized(~lit[window], zone.shape) == 0)
+        gains[index] = window, 1 + _resized(gain - 1, lit[window].shape)
+    return gains
+
+
+def _resized(image: Pixels | Mask | Floats, shape: Sequence[int] | Ints) -> Floats:
+    method = cv2.INTER_AREA if shape[0] < len(image) else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(image.astype(np.float32), (shape[1], shape[0]), interpolation=method), np.float32)
+
+
+def _measure(gain: Floats, window: Window) -> tuple[float, float, float]:
+    lost = 1 - gain**-_GAMMA
+    if lost.max() < 0.1:
+        return 0, 0, 0
+    moments = cv2.moments(lost)
+    x, y = moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
+    return window[1].start + x, window[0].start + y, float(np.median(lost[lost > lost.max() / 2]))

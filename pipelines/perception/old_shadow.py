@@ -1,0 +1,102 @@
+"""Finds the shadow that a photographed object throws, by comparing the ground by its foot with the ground beyond."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy import ndimage
+from skimage.morphology import reconstruction
+
+from pipelines.arrays import Floats, Mask
+from pipelines.perception.fill_guide import features, guide
+from pipelines.perception.masked import blurred, distance_to, grown, spread
+
+# Lengths are shares of the object's size, the square root of its area. Brightness is in sRGB.
+REACH = 2.5
+"""No shadow is followed further than this."""
+_CONTACT_REACH = 0.3
+_PENUMBRA = 0.12
+_CAST_BRIGHTNESS = 0.55
+"""Beyond the contact shadow's reach, only what is this much darker than the ground counts as shadow."""
+_FAINTEST = 0.015
+_BLACK = 0.02
+"""Added to both sides of a ratio of brightness, so that noise in black does not count."""
+
+
+@dataclass(frozen=True)
+class Ground:
+    """The surroundings of one object."""
+
+    colour: Floats
+    """(h, w, 3) sRGB from 0 to 1."""
+    body: Mask
+    visible: Mask
+    """The pixels that belong to no object."""
+    pitch_degrees: float
+
+    @property
+    def size(self) -> float:
+        """The object's size in pixels."""
+        return float(np.sqrt(np.count_nonzero(self.body)))
+
+    @property
+    def foot(self) -> Mask:
+        """The part of the object that may touch the ground: its bottom from the side, all of it from above."""
+        _, top, _, height = cv2.boundingRect(self.body.view(np.uint8))
+        foot = self.body.copy()
+        foot[: top + int(0.7 * height * (1 - abs(np.sin(np.radians(self.pitch_degrees)))))] = False
+        return foot
+
+
+def shadow_zone(ground: Ground) -> Mask:
+    """Where the object's shadow may lie: close to its foot, and along a dark cast shadow if it has one."""
+    near = grown(ground.foot, _CONTACT_REACH * ground.size)
+    return near | grown(_cast_shadow(ground, near), _PENUMBRA * ground.size)
+
+
+def shadow_gain(ground: Ground, zone: Mask, lit: Mask) -> Floats:
+    """(h, w, 3) factors that undo the shadow in `zone`, judged by the `lit` pixels. Exactly 1 where there is none."""
+    seen = zone & ground.visible
+    if not seen.any() or not lit.any():
+        return np.ones_like(ground.colour)
+    levelness = float(np.cos(np.radians(ground.pitch_degrees)) ** 2)
+    unshaded = guide(features(ground.colour, lit), lit, ~lit & grown(zone, 0.2 * ground.size), levelness)[..., :3]
+    # Where the guess misplaces an edge by a pixel or two, its dark side must not pass for shadow.
+    unshaded = ndimage.grey_erosion(unshaded, (3, 3, 1))
+    loss = _softened(ground, unshaded, seen) - _softened(ground, ground.colour, seen)
+    depth = np.where(seen, loss.mean(2), 0).clip(0)
+
+    # A shadow starts at the foot and fades from there; whatever darkens again further out is the ground's own.
+    contact = grown(ground.foot, max(0.04 * ground.size, 1.5))
+    attached = reconstruction(depth * contact, depth)
+    share = (attached / np.maximum(depth, 1e-6)) * (attached / _FAINTEST - 1).clip(0, 1)
+    share *= (distance_to(~zone) / (0.05 * ground.size + 1)).clip(0, 1)
+    gain = np.exp(share[..., None] * loss.clip(0)).astype(np.float32)
+    return spread(gain, ~(zone & ~ground.visible))
+
+
+def _softened(ground: Ground, colour: Floats, seen: Mask) -> Floats:
+    """Log colour without its grain. Shadows soften away from the foot, so the blur can widen there."""
+    fine, broad = (blurred(colour, seen, max(share * ground.size, 0.7)) for share in (0.015, 0.05))
+    away = (distance_to(ground.foot) / (0.2 * ground.size)).clip(0, 1)[..., None]
+    return np.log(fine + away * (broad - fine) + _BLACK)
+
+
+def _cast_shadow(ground: Ground, near: Mask) -> Mask:
+    """A dark area that starts at the foot, has lit ground on both flanks and runs off to one side only."""
+    nothing = np.zeros_like(near)
+    if not (near & ground.visible).any():
+        return nothing
+    brightness = blurred(ground.colour, ground.visible, max(0.025 * ground.size, 0.7)).mean(2) + _BLACK
+    usual = np.percentile(brightness[near & ground.visible], 65)
+    walled = np.where(ground.visible, brightness, usual)
+    span = 2 * int(0.5 * ground.size) + 1
+    flanks = np.maximum(*(cv2.morphologyEx(walled, cv2.MORPH_CLOSE, np.ones(line)) for line in ((span, 1), (1, span))))
+    dark = ground.visible & (brightness < _CAST_BRIGHTNESS * np.minimum(flanks, usual))
+    dark = ndimage.binary_opening(dark, iterations=max(round(0.03 * ground.size), 1))
+    cast = ndimage.binary_propagation(dark & grown(ground.foot, 0.05 * ground.size + 1), mask=dark)
+    offsets = np.argwhere(cast & ~near) - ndimage.center_of_mass(ground.foot)
+    if not len(offsets):
+        return np.asarray(cast)
+    agreement = np.linalg.norm((offsets / np.linalg.norm(offsets, axis=1, keepdims=True).clip(1)).mean(0))
+    return np.asarray(cast) if agreement > 0.75 else nothing

@@ -1,0 +1,66 @@
+"""The clean plate: a photo without the objects that will move, and without their shadows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipelines.arrays import Ints, Mask, Pixels
+from pipelines.cache import Arrays, cached, fingerprint
+
+_METHOD_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Hole:
+    """An object to take out of the photo."""
+
+    mask: Mask
+    """(H, W) the pixels with any of its alpha."""
+    shadow: bool
+    """Whether its shadow goes too."""
+
+
+@dataclass(frozen=True)
+class OldShadow:
+    """The shadow that an object had in the photo."""
+
+    centre: tuple[float, float]
+    """(x, y) in pixels, weighted by darkness."""
+    darkness: float
+    """The typical share of linear light that its core lacks, from 0 to 1."""
+
+
+@dataclass(frozen=True)
+class Plate:
+    """The background behind the holes."""
+
+    pixels: Pixels
+    owner: Ints
+    """(H, W) index of the hole on whose account a pixel was replaced; -1 where it is the photo's own."""
+    shadows: tuple[OldShadow | None, ...]
+    """One for each hole."""
+
+
+def clear(photo: Pixels, holes: Sequence[Hole], *, avoid: Mask, pitch_degrees: float) -> Plate:
+    """Take the holes' objects out of an (H, W, 3) photo.
+
+    `avoid` marks things that stay: they are not changed, copied or continued. `pitch_degrees` is how far the camera
+    looks down, 0 for level and 90 for overhead.
+    """
+    if not holes:
+        return Plate(photo.copy(), np.full(photo.shape[:2], -1, np.int16), ())
+
+    def compute() -> Arrays:
+        from pipelines.perception.erase import erase
+
+        pixels, owner, shadows = erase(photo, holes, avoid, pitch_degrees)
+        return {"replaced": pixels[owner >= 0], "owner": owner, "shadows": shadows}
+
+    masks = (np.packbits(mask) for mask in (avoid, *(hole.mask for hole in holes)))
+    key = fingerprint(_METHOD_VERSION, photo, float(pitch_degrees), [bool(hole.shadow) for hole in holes], *masks)
+    stored = cached("plates", key, compute)
+    pixels = photo.copy()
+    pixels[stored["owner"] >= 0] = stored["replaced"]
+    shadows = (OldShadow((x, y), darkness) if darkness else None for x, y, darkness in stored["shadows"].tolist())
+    return Plate(pixels, stored["owner"], tuple(shadows))
