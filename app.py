@@ -1,0 +1,6 @@
+"""Opens the studio."""
+
+from app.cli import cli
+
+if __name__ == "__main__":
+    cli()

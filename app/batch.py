@@ -1,0 +1,74 @@
+"""`jostle render`: scene files to result folders, with progress in the terminal."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import typer
+from rich import progress as bars
+from rich.console import Console
+
+from pipelines import job
+from pipelines.errors import InputError, JostleError
+from pipelines.events import Event, Frame, Progress
+from pipelines.scene import load_scene
+
+
+def render_files(files: Sequence[Path], out: Path) -> None:
+    """Render every scene that can be rendered, printing each result's folder. Then raise for those that could not."""
+    folders = [out / name for name in folder_names(files)] if len(files) > 1 else [out]
+    failures: list[JostleError] = []
+    for file, folder in zip(files, folders, strict=True):
+        try:
+            _render_file(file, folder, protect=files)
+        except JostleError as error:
+            failures.append(error)
+        else:
+            typer.echo(folder)
+    if failures:
+        kind = InputError if any(isinstance(error, InputError) for error in failures) else JostleError
+        heading = [f"{len(failures)} of {len(files)} scenes were not rendered."] if len(files) > 1 else []
+        raise kind("\n".join([*heading, *map(str, failures)]))
+
+
+def folder_names(files: Sequence[Path]) -> list[str]:
+    """Each file's stem. Where stems repeat, the file's own folder goes in front, and if need be a number behind."""
+    # Windows and macOS do not tell names apart by case.
+    repeats = Counter(file.stem.casefold() for file in files)
+    names: dict[str, str] = {}
+    for file in files:
+        plain = repeats[file.stem.casefold()] == 1 and file.stem.strip(".")
+        name = base = file.stem if plain else f"{file.absolute().parent.name}-{file.stem}"
+        number = 1
+        while name.casefold() in names:
+            number += 1
+            name = f"{base}-{number}"
+        names[name.casefold()] = name
+    return list(names.values())
+
+
+def _render_file(file: Path, folder: Path, *, protect: Sequence[Path]) -> None:
+    scene = load_scene(file)
+    console = Console(stderr=True)
+    with bars.Progress(
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeElapsedColumn(),
+        bars.TextColumn("{task.fields[stage]}", markup=False),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    ) as bar:
+        task = bar.add_task(file.name, total=scene.frames, stage="")
+
+        def show(event: Event) -> None:
+            if isinstance(event, Frame):
+                bar.advance(task)
+            elif isinstance(event, Progress):
+                bar.update(task, stage=event.stage + (f" {event.done}/{event.total}" if event.total > 1 else ""))
+
+        try:
+            job.render(scene, folder, on_event=show, protect=protect)
+        except JostleError as error:
+            raise type(error)(f"{file}: {error}") from error

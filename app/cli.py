@@ -1,0 +1,65 @@
+"""The `jostle` command. Subcommands import what they need when they run, so that help and mistakes answer at once."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pipelines.errors import InputError, JostleError
+
+cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+@contextmanager
+def _failures_as_messages() -> Iterator[None]:
+    try:
+        yield
+    except JostleError as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(2 if isinstance(error, InputError) else 1) from error
+
+
+@cli.callback(invoke_without_command=True)
+def studio(
+    context: typer.Context,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="The studio's port. Default: the first free one from 7860.")
+    ] = None,
+) -> None:
+    """Make the things in a photo move. Without a command, opens the studio on 127.0.0.1."""
+    if context.invoked_subcommand is None:
+        from app.studio import serve
+
+        with _failures_as_messages():
+            serve(port=port, open_browser=sys.stdout.isatty())
+
+
+@cli.command()
+def render(
+    scenes: Annotated[list[Path], typer.Argument(metavar="SCENE...", help="Scene files.")],
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="Several scenes get a subfolder each.")],
+) -> None:
+    """Render scenes, each to a video, a still, tracks and a report."""
+    from app.batch import render_files
+
+    with _failures_as_messages():
+        render_files(scenes, out)
+
+
+@cli.command()
+def example(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Leave it out to list the examples.")] = None,
+    out: Annotated[Path | None, typer.Option("--out", "-o", metavar="DIR", help="Default: a folder NAME.")] = None,
+) -> None:
+    """Copy out a built-in scene and its pictures, ready to render or to edit."""
+    from pipelines.examples import EXAMPLES, write_example
+
+    if name is None:
+        for known, description in EXAMPLES.items():
+            typer.echo(f"{known:10}{description}")
+        return
+    with _failures_as_messages():
+        typer.echo(write_example(name, out or Path(name)))
