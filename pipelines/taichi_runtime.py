@@ -2,6 +2,10 @@
 
 import os
 from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 os.environ["TI_SKIP_VERSION_CHECK"] = "ON"  # Taichi otherwise reports to its makers' server.
 os.environ["ENABLE_TAICHI_HEADER_PRINT"] = "False"
@@ -10,7 +14,7 @@ import taichi as ti
 
 from pipelines.cache import cache_folder
 
-__all__ = ["start", "ti"]
+__all__ = ["start", "ti", "to_device"]
 
 
 @cache
@@ -19,6 +23,21 @@ def start() -> str:
     ti.init(
         arch=[ti.cuda, ti.cpu],
         log_level=ti.ERROR,
+        unrolling_limit=0,  # no warnings about long vectors
+        advanced_optimization=False,  # LLVM does as well alone, and the solver compiles six times sooner
         offline_cache_file_path=str(cache_folder() / "kernels"),
     )
     return "cuda" if ti.lang.impl.current_cfg().arch == ti.cuda else "cpu"
+
+
+def to_device(table: NDArray[Any]) -> Any:
+    """A float32 or int32 array in Taichi's memory. The rows of a 2D array become vectors.
+
+    Taichi has no empty arrays, so an empty one gets a row of zeros.
+    """
+    if not len(table):
+        table = np.zeros((1, *table.shape[1:]), table.dtype)
+    element = ti.f32 if table.dtype == np.float32 else ti.i32
+    array = ti.ndarray(element if table.ndim == 1 else ti.types.vector(table.shape[1], element), len(table))
+    array.from_numpy(table)
+    return array

@@ -1,0 +1,1 @@
+"""InteractPhys: rigid bodies and MLS-MPM flesh in one Taichi solver, and the engine built on it."""

@@ -1,0 +1,242 @@
+"""Bodies into the solver's tables."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipelines.arrays import Floats, Ints, Mask
+from pipelines.physics.lattice import Lattice, lay_out
+from pipelines.physics.model import Body, Volume
+from pipelines.physics.skin import patch_rows, skin_points
+from pipelines.physics.tables import CONTACTS_PER_PATCH, Anchor, Contact, Node, Particle, Patch, Piece, Solid, Weld, LANES
+
+_RIGID_PATCH_VOXELS = 8
+_WELDED_SHARE = 0.3  # of a node's mass that must lie in a core or a hand for the node to move with it
+_HAND_CELLS = 1.5
+_STEADYING = 2.5  # the springs' rate, in √(g / size): enough to win against toppling
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Where a body is in the tables. Its solids are its cores, then its hand if it has one, then its flesh."""
+
+    body: Body
+    solids: slice
+    held: int | None
+    """The gripped core, or the hand."""
+    lattice: Lattice | None
+    first_piece: int
+    nodes: slice
+
+
+class Assembly:
+    def __init__(self, bodies: Sequence[Body], gravity: float) -> None:
+        self._gravity = gravity
+        self._chunks: dict[str, list[NDArray[Any]]] = defaultdict(list)
+        self._append("solids", Solid.rows(1, turn=(0, 0, 0, 1)))
+        self.bodies = [self._add_body(body) for body in bodies]
+        self.tables = self._finish()
+        """The members of `State`, as NumPy arrays."""
+
+    def anchors(self, index: int, points: Floats, in_core: Mask) -> Floats:
+        """Rows of `Anchor` for (n, 3) rest points of a body. Those not `in_core` follow its flesh, if it has any."""
+        rows = self.bodies[index]
+        anchors = Anchor.rows(len(points), piece=-1)
+        if rows.body.cores:
+            solids = rows.solids.start + np.argmin([core.distance_at(points) for core in rows.body.cores], 0)
+            anchors[:, Anchor.solid] = solids
+            anchors[:, Anchor.offset] = points - self.tables["solids"][solids, Solid.rest_centre]
+        if rows.lattice is not None:
+            soft = ~in_core | (not rows.body.cores)
+            pieces = rows.lattice.piece_at(points[soft])
+            anchors[soft] = Anchor.rows(
+                len(pieces),
+                solid=rows.solids.stop - 1,
+                piece=rows.first_piece + pieces,
+                offset=points[soft] - rows.lattice.centres[pieces],
+            )
+        return anchors
+
+    def _count(self, table: str) -> int:
+        return sum(map(len, self._chunks[table]))
+
+    def _append(self, table: str, rows: NDArray[Any]) -> tuple[int, int]:
+        first = self._count(table)
+        self._chunks[table].append(rows)
+        return first, first + len(rows)
+
+    def _finish(self) -> dict[str, NDArray[Any]]:
+        empty: dict[str, NDArray[Any]] = {
+            "solids": Solid.rows(0),
+            "pieces": Piece.rows(0),
+            "particles": Particle.rows(0),
+            "stencils": np.empty(0, np.int32),
+            "nodes": Node.rows(0),
+            "welds": Weld.rows(0),
+            "distances": np.empty(0, np.float32),
+            "patches": Patch.rows(0),
+            "points": np.empty((0, 3), np.float32),
+        }
+        tables = {name: np.concatenate([none, *self._chunks[name]], dtype=none.dtype) for name, none in empty.items()}
+        ends = np.cumsum(np.bincount(tables["stencils"]))
+        tables["nodes"][:, Node.sources] = np.stack([ends - np.diff(ends, prepend=0), ends], 1)
+        contacts = CONTACTS_PER_PATCH * len(tables["patches"])
+        piece, slot = np.divmod(np.argsort(tables["stencils"], kind="stable"), 27)
+        particles = np.pad(tables["particles"], ((0, -len(tables["particles"]) % (8 * LANES)), (0, 0)))
+        batches = particles.reshape(-1, LANES, 8 * Particle.width)
+        return tables | {
+            "particles": batches.swapaxes(1, 2).reshape(-1, LANES).copy(),
+            "sources": ((81 * (piece // LANES) + 3 * slot) * LANES + piece % LANES).astype(np.int32),
+            "outflow": np.zeros((81 * len(batches), LANES), np.float32),
+            "contacts": Contact.rows(contacts),
+            "close": np.zeros(contacts + 1, np.int32),
+            "live": np.zeros(contacts + 1, np.int32),
+        }
+
+    def _add_body(self, body: Body) -> Rows:
+        lead, first_piece, first_node = self._count("solids"), self._count("pieces"), self._count("nodes")
+        held = _held_solid(body)
+        hands = [Solid.rows(1, rest_centre=body.grip)] if body.grip is not None and held == len(body.cores) else []
+        lattice, flesh = None, []
+        nodes, hosts = Node.rows(0), np.empty(0, int)
+        if body.flesh is not None:
+            lattice = lay_out(body.flesh)
+            number = lead + len(body.cores) + len(hands)
+            nodes, hosts = _node_rows(body, lattice, number, has_hand=bool(hands))
+            welded = np.flatnonzero(hosts >= 0)
+            self._append("welds", Weld.rows(len(welded), node=first_node + welded, solid=lead + hosts[welded]))
+            flesh = [self._flesh_row(body, body.flesh, lattice, number, nodes)]
+        cores = [self._core_row(body, core, lead + n, nodes[hosts == n]) for n, core in enumerate(body.cores)]
+        solids = np.concatenate([*cores, *hands, *flesh])
+        solids[:, Solid.lead], solids[:, Solid.awake], solids[:, Solid.turn] = lead, not body.standing, (0, 0, 0, 1)
+        solids[:, Solid.centre], solids[:, Solid.velocity] = solids[:, Solid.rest_centre], body.velocity
+        return Rows(
+            body,
+            solids=slice(*self._append("solids", solids)),
+            held=None if held is None else lead + held,
+            lattice=lattice,
+            first_piece=first_piece,
+            nodes=slice(first_node, first_node + len(nodes)),
+        )
+
+    def _shared_columns(self, body: Body, volume: Volume) -> dict[str, Any]:
+        rate = _STEADYING * np.sqrt(self._gravity / (min(volume.distance.shape[:2]) * volume.voxel))
+        return {
+            "field_start": self._append("distances", volume.distance.ravel())[0],
+            "field_shape": volume.distance.shape,
+            "field_origin": volume.origin,
+            "voxel": volume.voxel,
+            "friction": body.property_of("friction", volume.part[volume.distance < volume.voxel]).mean(),
+            "facing": 0 if body.facing is None else body.facing,
+            "facing_rate": 0 if body.facing is None else rate,
+            "depth_rate": 2 * rate * body.keeps_depth,
+        }
+
+    def _add_patches(self, patches: Floats, offsets: Floats, solid: int, pieces: Ints | int) -> tuple[int, int]:
+        patches[:, Patch.points] += self._append("points", offsets)[0]
+        patches[:, Patch.solid], patches[:, Patch.piece] = solid, pieces
+        return self._append("patches", patches)
+
+    def _core_row(self, body: Body, core: Volume, solid: int, welded_nodes: Floats) -> Floats:
+        voxels = np.argwhere(core.distance < core.voxel)
+        parts = core.part[tuple(voxels.T)]
+        volumes = (core.fullness()[tuple(voxels.T)] + 1e-3) * core.voxel**3
+        masses = np.concatenate([volumes * body.property_of("density", parts), welded_nodes[:, Node.mass]])
+        places = np.concatenate([core.centres(voxels), welded_nodes[:, Node.rest]])
+        centre = np.average(places, 0, masses)
+        spread = (places - centre).T * masses @ (places - centre) + np.eye(3) * masses.sum() * core.voxel**2 / 12
+        free = all(body.materials[part].kind != "fixed" for part in np.unique(parts))
+        inverse_inertia = free * np.linalg.inv(np.trace(spread) * np.eye(3) - spread).ravel()
+
+        points, voxels = skin_points(core)
+        groups = np.ravel_multi_index(tuple((voxels // _RIGID_PATCH_VOXELS).T), core.distance.shape)
+        friction = body.property_of("friction", core.part[tuple(voxels.T)])
+        patches, offsets, _ = patch_rows(points - centre, groups, friction)
+        return Solid.rows(
+            1,
+            rest_centre=centre,
+            inverse_mass=free / masses.sum(),
+            rest_inverse_inertia=inverse_inertia,
+            inverse_inertia=inverse_inertia,
+            bounce=body.property_of("bounce", parts).mean(),
+            patches=self._add_patches(patches, offsets, solid, -1),
+            **self._shared_columns(body, core),
+        )
+
+    def _flesh_row(self, body: Body, flesh: Volume, lattice: Lattice, solid: int, nodes: Floats) -> Floats:
+        pieces = self._append("pieces", Piece.rows(len(lattice.centres), solid=solid, rest_centre=lattice.centres))
+        node_range = self._append("nodes", nodes)
+        self._append("stencils", node_range[0] + lattice.stencils.ravel())
+        volumes, parts = lattice.volumes.ravel(), lattice.parts.ravel()
+        columns = {"mass": "density", "mu": "lame_mu", "lam": "lame_lambda", "viscosity": "viscosity"}
+        amounts = {column: volumes * body.property_of(name, parts) for column, name in columns.items()}
+        self._append("particles", Particle.rows(len(volumes), deformation=np.eye(3).ravel(), per_cell=1 / lattice.cell, **amounts))
+
+        points, voxels = skin_points(flesh)
+        owners = lattice.piece_at(points)
+        offsets = points - lattice.centres[owners]
+        own = np.abs(offsets).max(1) < 0.5 * lattice.cell + flesh.voxel  # the others lie on crumbs that were dropped
+        friction = body.property_of("friction", flesh.part[tuple(voxels[own].T)])
+        patches, offsets, owners = patch_rows(offsets[own], owners[own], friction)
+        return Solid.rows(
+            1,
+            rest_centre=np.average(nodes[:, Node.rest], 0, nodes[:, Node.mass]),
+            cell=lattice.cell,
+            pieces=pieces,
+            nodes=node_range,
+            patches=self._add_patches(patches, offsets, solid, pieces[0] + owners),
+            **self._shared_columns(body, flesh),
+        )
+
+
+def _held_solid(body: Body) -> int | None:
+    """Which of the body's cores its grip is on; one past the last if it is on flesh."""
+    if body.grip is None:
+        return None
+    # Flesh reaches into the cores, and there the core takes the grip.
+    return int(np.argmin([max(float(volume.distance_at(body.grip[None])[0]), 0) for volume in body.volumes]))
+
+
+def _node_rows(body: Body, lattice: Lattice, solid: int, *, has_hand: bool) -> tuple[Floats, Ints]:
+    """Rows of `Node`, and which of the body's solids each is welded to, or -1."""
+    particle_masses = lattice.volumes * body.property_of("density", lattice.parts)
+    masses = lattice.to_nodes(particle_masses)
+    places = lattice.particles.reshape(-1, 3)
+    holders = [core.distance_at(places) < 0 for core in body.cores]
+    if has_hand and body.grip is not None:
+        palm = lattice.centres[lattice.piece_at(body.grip[None])]
+        holders.append(np.linalg.norm(places - palm, axis=1) < _HAND_CELLS * lattice.cell)
+    hosts = np.full(len(masses), -1)
+    for number, inside in enumerate(holders):
+        share = lattice.to_nodes(particle_masses * inside.reshape(-1, 8)) / masses
+        hosts[(hosts < 0) & (share >= min(_WELDED_SHARE, 0.5 * share.max())) & (share > 0)] = number
+    rows = Node.rows(
+        len(masses),
+        velocity=body.velocity,
+        inverse_mass=(hosts < 0) / masses,
+        position=lattice.nodes,
+        rest=lattice.nodes,
+        mass=masses,
+        solid=solid,
+        borne=_borne(lattice, masses, (hosts >= 0) & (hosts < len(body.cores))) if body.standing else 0,
+    )
+    return rows, hosts
+
+
+def _borne(lattice: Lattice, masses: Floats, on_core: Mask) -> Floats:
+    """The stress that a standing body was photographed with, as a multiple of its weight on each node.
+
+    It lifts every node by that node's weight and presses the sum on the supports: the welds, or else the base. It has
+    no net force or torque, so the body falls like any other but does not sag when it wakes.
+    """
+    height = lattice.nodes[:, 1]
+    base = height < lattice.centres[:, 1].min() + 1.5 * lattice.cell
+    weights = masses * (on_core if on_core.any() else base)
+    across = (lattice.nodes - np.average(lattice.nodes, 0, masses))[:, ::2] / lattice.cell
+    moments = np.column_stack([np.ones(len(masses)), across])
+    share = weights * (moments @ np.linalg.lstsq(moments.T * weights @ moments, [1.0, 0, 0])[0])
+    return np.asarray(1 - masses.sum() * share / masses)

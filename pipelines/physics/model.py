@@ -1,0 +1,76 @@
+"""What is simulated. Lengths are metres; y is up, and the floor is y = 0."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from pipelines.arrays import Floats, Ints
+from pipelines.scene import Material
+
+VOXELS_PER_CELL = 4
+_PADDING_VOXELS = 3
+
+
+@dataclass(frozen=True)
+class Volume:
+    """A filled shape at rest, sampled on a lattice."""
+
+    origin: Floats
+    """(3,) the centre of voxel (0, 0, 0)."""
+    voxel: float
+    distance: Floats
+    """(nx, ny, nz) signed distance to the surface, negative inside."""
+    part: Ints
+    """(nx, ny, nz) index into its body's materials."""
+
+    @classmethod
+    def sample(
+        cls, shape: Callable[[Floats], tuple[Floats, Ints]], lower: Floats, upper: Floats, voxel: float
+    ) -> "Volume":
+        """Sample `shape`, which gives the distance and part at (..., 3) points, over a box that holds it."""
+        # A whole cell of padding keeps `lower` on a cell's corner.
+        origin = np.asarray(lower) - (VOXELS_PER_CELL - 0.5) * voxel
+        counts = np.ceil((upper - origin) / voxel).astype(int) + _PADDING_VOXELS + 1
+        points = np.stack(np.indices(counts, np.float32), -1) * np.float32(voxel) + origin.astype(np.float32)
+        distance, part = shape(points)
+        return cls(origin, voxel, distance.astype(np.float32), part)
+
+    def centres(self, voxels: Ints) -> Floats:
+        return self.origin + voxels * self.voxel
+
+    def fullness(self) -> Floats:
+        """The share of each voxel that is inside."""
+        return np.clip(0.5 - self.distance / self.voxel, 0, 1)
+
+    def distance_at(self, points: Floats) -> Floats:
+        """Signed distance at (n, 3) points; beyond the lattice, that at its edge."""
+        where = ((points - self.origin) / self.voxel).T
+        return np.asarray(ndimage.map_coordinates(self.distance, where, order=1, mode="nearest"))
+
+
+@dataclass(frozen=True)
+class Body:
+    """One object: rigid cores, soft flesh, or cores joined by flesh that reaches a little way into them."""
+
+    materials: tuple[Material, ...]
+    cores: tuple[Volume, ...] = ()
+    flesh: Volume | None = None
+    grip: Floats | None = None
+    """(3,) the point at which it is held, if it is."""
+    standing: bool = False
+    """It already bears its own weight, and stays as it is until something touches it."""
+    facing: Floats | None = None
+    """(3,) an axis about which it turns freely, while a spring steadies it against turning any other way."""
+    keeps_depth: bool = False
+    """A spring keeps its centre at its first z."""
+    velocity: tuple[float, float, float] = (0.0, 0.0, 0.0)
+
+    def property_of(self, name: str, parts: Ints) -> Floats:
+        """One value of `Material` for each of these parts."""
+        return np.array([getattr(material, name) for material in self.materials], float)[parts]
+
+    @property
+    def volumes(self) -> tuple[Volume, ...]:
+        return self.cores if self.flesh is None else (*self.cores, self.flesh)

@@ -1,0 +1,205 @@
+"""Total-Lagrangian MLS-MPM: the grid stays in each body's rest shape, and its nodes carry world velocities.
+
+A particle therefore keeps its weights for ever. Flesh cannot tear or drift from its shape, and the eight particles of a
+piece share one gather and one scatter, summed axis by axis. Grid-to-particle and particle-to-grid are one pass. Each
+piece writes what it gives its nodes to rows of its own, which each node then adds up in a fixed order: nothing is
+atomic, on any device, and the result does not depend on the number of threads.
+"""
+
+from pipelines.physics.anchor_kernels import as_matrix, cofactor, is_awake, spline
+from pipelines.physics.tables import Node, Particle, Piece, Solid, LANES
+from pipelines.taichi_runtime import ti
+
+vec3, mat3 = ti.math.vec3, ti.math.mat3
+_BLOCK, _PLANE, _LINE, _PARTICLES = (ti.types.vector(n * LANES, ti.f32) for n in (81, 27, 9, Particle.width))
+
+
+@ti.func
+def _stress(particle, deformation, rate):
+    """First Piola stress times volume, for stable neo-Hookean flesh (Smith et al. 2018) with Kelvin-Voigt viscosity.
+
+    Matrices are transposed: row i belongs to rest axis i. Unlike the logarithmic model it needs no decomposition and
+    turns crushed or inverted flesh right again.
+    """
+    area = cofactor(deformation)
+    swelling = deformation[0, :].dot(area[0, :]) - 1
+    # Stretched flesh would stiffen without bound and outrun the time step, so its bulk modulus is eased.
+    pressure = (particle[Particle.lam] + particle[Particle.mu]) * swelling * 6 / ti.max(6, area.norm_sqr())
+    straining = deformation @ rate.transpose()
+    viscosity = particle[Particle.viscosity] * 6 / ti.max(6, deformation.norm_sqr())
+    viscous = viscosity * (straining + straining.transpose()) @ deformation
+    return particle[Particle.mu] * (deformation - area) + pressure * area + viscous
+
+
+@ti.func
+def _axis_weights(side):
+    """For the particle on this side of a cell's centre: its three weights, and those of the MLS gradient per cell."""
+    offset = 0.5 * side - 0.25
+    weights = spline(offset)
+    return weights, 4 * weights * (vec3(-1, 0, 1) - offset)
+
+
+@ti.func
+def _gather(weights, values: ti.template(), result: ti.template()):
+    """Sum the three equal sections of `values`."""
+    n = ti.static(result.n)
+    for i in range(n):
+        result[i] = weights[0] * values[i] + weights[1] * values[n + i] + weights[2] * values[2 * n + i]
+
+
+@ti.func
+def _scatter(weights, values: ti.template(), result: ti.template(), keep):
+    """The transpose of `_gather`, added to `keep` times what `result` held."""
+    n = ti.static(values.n)
+    for i in range(n):
+        for section in ti.static(range(3)):
+            result[section * n + i] = keep * result[section * n + i] + weights[section] * values[i]
+
+
+@ti.func
+def _lane(values: ti.template(), lane):
+    """One piece's share of a vector that interleaves a batch of them."""
+    return ti.Vector([values[i * LANES + lane] for i in ti.static(range(values.n // LANES))])
+
+
+@ti.func
+def _matrix_in(values: ti.template(), lane):
+    return as_matrix(_lane(values, lane))
+
+
+@ti.func
+def _add_matrix(matrix, result: ti.template(), lane, keep):
+    for i in ti.static(range(9)):
+        result[i * LANES + lane] = keep * result[i * LANES + lane] + matrix[i // 3, i % 3]
+
+
+@ti.func
+def _load(array: ti.template(), first, values: ti.template()):
+    for i in range(values.n // LANES):
+        for lane in ti.static(range(LANES)):
+            values[i * LANES + lane] = array[first + i][lane]
+
+
+@ti.func
+def _store(array: ti.template(), first, values: ti.template(), count: ti.template()):
+    for i in range(count):
+        array[first + i] = ti.Vector([values[i * LANES + lane] for lane in ti.static(range(LANES))])
+
+
+@ti.func
+def _update_particle(particle, plain, along_x, along_y, weights, slopes, dt):
+    """Deform one particle, and return its new F and what it gives back to the three lines of nodes that it read.
+
+    Those are velocities already summed over x and y: plainly, with the gradient's weights for x, and those for y.
+    """
+    per_cell, mass = particle[Particle.per_cell], particle[Particle.mass]
+    affine = mat3(weights @ along_x, weights @ along_y, slopes @ plain)
+    deformation = as_matrix(particle[Particle.deformation]) + dt * per_cell * affine
+    flux = 0.25 * mass * affine - dt * per_cell * _stress(particle, deformation, per_cell * affine)
+    plain_out = weights.outer_product(mass * (weights @ plain)) + slopes.outer_product(flux[2, :])
+    return deformation, plain_out, weights.outer_product(flux[0, :]), weights.outer_product(flux[1, :])
+
+
+@ti.func
+def transfer(state: ti.template(), batch, step):
+    """From the grid to the particles of a batch of pieces, and back.
+
+    The working vectors interleave the batch's pieces, so that the compiler turns each short loop into vector code.
+    """
+    first = batch * LANES
+    count, awake = ti.min(LANES, step.pieces - first), False
+    for piece in range(first, first + count):
+        awake = awake or is_awake(state, int(state.pieces[piece][Piece.solid]))
+    if awake:
+        block, block_out, particles = _BLOCK(0), _BLOCK(0), _PARTICLES(0)
+        plane, plane_x, plane_out, plane_x_out = _PLANE(0), _PLANE(0), _PLANE(0), _PLANE(0)
+        line, line_x, line_y = _LINE(0), _LINE(0), _LINE(0)
+        line_out, line_x_out, line_y_out = _LINE(0), _LINE(0), _LINE(0)
+        for lane in range(count):
+            for slot in range(27):
+                velocity = state.nodes[state.stencils[27 * (first + lane) + slot]][Node.velocity]
+                for axis in ti.static(range(3)):
+                    block[(3 * slot + axis) * LANES + lane] = velocity[axis]
+        for a in range(2):
+            wx, gx = _axis_weights(a)
+            _gather(wx, block, plane)
+            _gather(gx, block, plane_x)
+            for b in range(2):
+                wy, gy = _axis_weights(b)
+                _gather(wy, plane, line)
+                _gather(wy, plane_x, line_x)
+                _gather(gy, plane, line_y)
+                for c in range(2):
+                    wz, gz = _axis_weights(c)
+                    row = (8 * batch + 4 * a + 2 * b + c) * Particle.width
+                    _load(state.particles, row, particles)
+                    for lane in range(LANES):
+                        deformation, plain, along_x, along_y = _update_particle(
+                            _lane(particles, lane),
+                            _matrix_in(line, lane),
+                            _matrix_in(line_x, lane),
+                            _matrix_in(line_y, lane),
+                            wz,
+                            gz,
+                            step.dt,
+                        )
+                        _add_matrix(deformation, particles, lane, 0)
+                        _add_matrix(plain, line_out, lane, c)
+                        _add_matrix(along_x, line_x_out, lane, c)
+                        _add_matrix(along_y, line_y_out, lane, c)
+                    _store(state.particles, row, particles, 9)
+                _scatter(wy, line_out, plane_out, b)
+                _scatter(gy, line_y_out, plane_out, 1)
+                _scatter(wy, line_x_out, plane_x_out, b)
+            _scatter(wx, plane_out, block_out, a)
+            _scatter(gx, plane_x_out, block_out, 1)
+        _store(state.outflow, 81 * batch, block_out, 81)
+
+
+@ti.func
+def drift_acceleration(row, gravity):
+    """What acts evenly on all of a solid: its weight, and the spring that keeps its depth."""
+    rate = row[Solid.depth_rate]
+    astray = row[Solid.centre].z - row[Solid.rest_centre].z
+    return vec3(0, -gravity, -rate * (rate * astray + 2 * row[Solid.velocity].z))
+
+
+@ti.func
+def accelerate_node(state: ti.template(), index, step):
+    node = state.nodes[index]
+    solid = int(node[Node.solid])
+    if is_awake(state, solid):
+        momentum = vec3(0)
+        first, last = int(node[Node.sources])
+        for source in range(first, last):
+            place = ti.u32(state.sources[source])
+            at, lane = int(place // LANES), int(place % LANES)
+            momentum += ti.Vector([state.outflow[at + axis][lane] for axis in ti.static(range(3))])
+        velocity = momentum / node[Node.mass]
+        row = state.solids[solid]
+        axis, rate = row[Solid.facing], row[Solid.facing_rate]
+        astray = axis.dot(node[Node.position] - row[Solid.centre] - node[Node.rest] + row[Solid.rest_centre])
+        steadying = -rate * (rate * astray + axis.dot(velocity - row[Solid.velocity])) * axis
+        acceleration = drift_acceleration(row, step.gravity) + node[Node.borne] * row[Solid.relief] + steadying
+        state.nodes[index][Node.velocity] = velocity + step.dt * acceleration
+
+
+@ti.func
+def move_node(state: ti.template(), index, dt):
+    node = state.nodes[index]
+    state.nodes[index][Node.position] = node[Node.position] + dt * node[Node.velocity]
+
+
+@ti.func
+def measure_flesh(state: ti.template(), solid):
+    """Bring its centre of mass and that point's velocity up to date."""
+    first, last = int(state.solids[solid][Solid.nodes])
+    mass, moment, momentum = 0.0, vec3(0), vec3(0)
+    centre = state.solids[solid][Solid.centre]
+    for index in range(first, last):
+        node = state.nodes[index]
+        mass += node[Node.mass]
+        moment += node[Node.mass] * (node[Node.position] - centre)
+        momentum += node[Node.mass] * node[Node.velocity]
+    state.solids[solid][Solid.centre] = centre + moment / mass
+    state.solids[solid][Solid.velocity] = momentum / mass

@@ -1,0 +1,186 @@
+"""The layout of the solver's state.
+
+Taichi's arrays cannot hold structs, and each array that a kernel takes makes its launch slower. So each kind of thing
+is one array of float rows, and a column is a slice that works alike in a kernel, `solids[i][Solid.spin]`, and in
+NumPy, `solids[:, Solid.spin]`. Indices are stored as floats, which is exact up to 16 million. Units are SI.
+"""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pipelines.arrays import Floats
+from pipelines.taichi_runtime import start, ti
+
+FLOOR = 0
+"""The floor's row among the solids."""
+CONTACTS_PER_PATCH = 3
+"""A patch of skin can touch the floor and two other solids at once."""
+LANES = 8 if start() == "cpu" else 1
+"""How many pieces a thread takes at once. On a CPU they fill its vector registers."""
+
+
+class Column:
+    """Reads as the index or slice of its place in the row."""
+
+    def __init__(self, width: int = 1) -> None:
+        self.width = width
+
+    def __set_name__(self, table: type["Table"], name: str) -> None:
+        first = table.width
+        table.width += self.width
+        self.place = first if self.width == 1 else slice(first, table.width)
+
+    def __get__(self, instance: None, table: type["Table"]) -> Any:
+        return self.place
+
+
+class Table:
+    width: ClassVar[int] = 0
+
+    @classmethod
+    def rows(cls, count: int, **columns: ArrayLike) -> Floats:
+        """`count` rows with these columns filled in and the others zero."""
+        rows = np.zeros((count, cls.width), np.float32)
+        for name, values in columns.items():
+            rows[:, getattr(cls, name)] = values
+        return rows
+
+    @classmethod
+    def array(cls) -> Any:
+        return ti.types.ndarray(ti.types.vector(cls.width, ti.f32), 1)
+
+
+class Solid(Table):
+    """The floor, a rigid core, a body's flesh, or the hand that holds flesh. Solids of one body never collide."""
+
+    lead = Column()  # the first solid of its body, whose row holds `awake`
+    awake = Column()
+    centre = Column(3)  # of mass
+    velocity = Column(3)
+    turn = Column(4)  # quaternion from the rest pose: x, y, z, w
+    spin = Column(3)
+    rest_centre = Column(3)
+    inverse_mass = Column()  # 0 while it is fixed or held
+    rest_inverse_inertia = Column(9)
+    inverse_inertia = Column(9)
+    friction = Column()
+    bounce = Column()
+    facing = Column(3)  # the axis that it is steadied about
+    facing_rate = Column()  # rad/s of that spring; 0 lets it tumble
+    depth_rate = Column()  # rad/s of the spring that keeps it at its first z
+    relief = Column(3)  # acceleration that the photographed shape's own stress gives against its weight
+    cell = Column()  # grid spacing of flesh; 0 for anything rigid
+    pieces = Column(2)  # first and past-the-last rows, as are the next two
+    nodes = Column(2)
+    patches = Column(2)
+    lower = Column(3)  # bounding box of its skin
+    upper = Column(3)
+    field_start = Column()  # its signed distances at rest, in `State.distances`
+    field_shape = Column(3)
+    field_origin = Column(3)
+    voxel = Column()
+    touch = Column()  # impulse from other bodies since the host last cleared it
+
+
+class Piece(Table):
+    """Connected flesh within one grid cell: eight particles that share 27 nodes."""
+
+    solid = Column()
+    rest_centre = Column(3)
+    centre = Column(3)
+
+
+class Particle(Table):
+    deformation = Column(9)  # F, by columns
+    mass = Column()
+    mu = Column()  # Lamé parameters and viscosity, each times the particle's volume
+    lam = Column()
+    viscosity = Column()
+    per_cell = Column()  # 1 / grid spacing
+
+
+class Node(Table):
+    velocity = Column(3)
+    inverse_mass = Column()  # as contacts feel it: 0 while it is welded
+    position = Column(3)
+    mass = Column()
+    rest = Column(3)
+    borne = Column()  # multiple of `Solid.relief` that acts on it
+    solid = Column()
+    sources = Column(2)  # its range of `State.sources`
+
+
+class Weld(Table):
+    """A node that moves with a rigid solid."""
+
+    node = Column()
+    solid = Column()  # -1 once the hand has let go
+
+
+class Patch(Table):
+    """Neighbouring points of a solid's skin. Only the closest of them touches another solid."""
+
+    solid = Column()
+    piece = Column()  # -1 on a rigid solid
+    points = Column(2)  # its range of `State.points`
+    middle = Column(3)  # given as the points are
+    radius = Column()
+    centre = Column(3)
+    friction = Column()
+
+
+class Anchor(Table):
+    """A material point of a solid."""
+
+    solid = Column()
+    piece = Column()  # -1 on a rigid solid
+    offset = Column(3)  # at rest, from the centre of its piece or rigid solid
+
+
+class Contact(Table):
+    """Patch `i` owns the rows from `i * CONTACTS_PER_PATCH`."""
+
+    near = Column(Anchor.width)  # on the patch
+    far = Column(Anchor.width)  # on what it touches
+    found = Column()
+    normal = Column(3)  # from far to near
+    gap = Column()
+    voxel = Column()  # the finer of the two solids'; the scale of every tolerance
+    friction = Column()
+    impulse = Column(3)  # on near, in the last substep
+    target = Column()  # least speed of parting in this substep
+    normal_mass = Column()
+    sliding_mass = Column()
+
+
+_VECTORS = ti.types.ndarray(ti.math.vec3, 1)
+_BATCHED = ti.types.ndarray(ndim=1)  # of vectors with a lane for each piece of a batch
+_INDICES = ti.types.ndarray(ti.i32, 1)
+
+State = ti.types.argpack(
+    solids=Solid.array(),
+    pieces=Piece.array(),
+    particles=_BATCHED,  # by batch, octant and column of `Particle`
+    stencils=_INDICES,  # 27 nodes per piece
+    outflow=_BATCHED,  # momentum that a piece gives a node: by batch, place in the stencil and axis
+    sources=_INDICES,  # places in `outflow`, as row * lanes + lane, grouped by node
+    nodes=Node.array(),
+    welds=Weld.array(),
+    distances=ti.types.ndarray(ti.f32, 1),
+    patches=Patch.array(),
+    points=_VECTORS,  # skin, as `Anchor.offset`
+    contacts=Contact.array(),
+    close=_INDICES,  # a count, then the rows of the contacts that were found
+    live=_INDICES,  # likewise, those that may push in this substep
+)
+
+Step = ti.types.struct(
+    pieces=ti.i32,  # rows in use of the tables that may be empty
+    nodes=ti.i32,
+    welds=ti.i32,
+    dt=ti.f32,
+    gravity=ti.f32,
+    reach=ti.f32,  # how far two points can close before contacts are next looked for
+)
