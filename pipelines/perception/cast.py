@@ -1,0 +1,168 @@
+"""A scene's background and objects as pictures, all in the result's pixels."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from pipelines.arrays import Mask, Pixels
+from pipelines.cache import Arrays, cached, fingerprint
+from pipelines.errors import InputError
+from pipelines.media import read_picture
+from pipelines.perception.colour_match import Light, match
+from pipelines.perception.cutout import Cutout
+from pipelines.perception.masks import Window, size_of
+from pipelines.perception.parts import give_way, unite
+from pipelines.perception.segment import METHOD, Choice, check, flattened, mask_of, within
+from pipelines.scene import Framing, Scene, SceneObject
+
+DEFAULT_WIDTH = 0.25
+"""Of an inserted object, as a share of the result's."""
+NARROWEST = 4
+"""Pixels of the result."""
+LARGEST = 2
+"""An inserted object's long side, in long sides of the result."""
+
+
+@dataclass(frozen=True)
+class Cast:
+    photo: Pixels
+    """(height, width, 3): the framed background, with its objects still in it."""
+    framing: Framing
+    cutouts: tuple[Cutout, ...]
+    """In the order of the scene's objects."""
+
+
+@dataclass(frozen=True)
+class _Role:
+    """An object whose input has been checked."""
+
+    item: SceneObject
+    picture: Pixels
+    """What it is cut from: its own picture, or the crop of the background."""
+    choices: dict[str, Choice]
+    """Each part's selection, by the name that messages give to its field."""
+
+    def masks(self) -> Iterator[Mask]:
+        for field, choice in self.choices.items():
+            with _blaming(field):
+                yield mask_of(self.picture, choice)
+
+
+def gather(scene: Scene) -> Cast:
+    """Cuts out every object. All input is checked before a model is loaded, and a repeated call needs none."""
+    read = cache(read_picture)
+    background = read(scene.background)
+    framing = Framing.of(scene, size_of(background))
+    crop = Window.covering(np.round(framing.box, 6))
+    roles = []
+    for item in scene.objects:
+        if item.image is None:
+            roles.append(_Role(item, background[crop.index], _choices(item, background, crop)))
+        else:
+            with _blaming(f'object "{item.name}", image'):
+                picture = read(item.image)
+            _check_placement(item, framing)
+            roles.append(_Role(item, picture, _choices(item, picture, None)))
+
+    photo = framing.apply(flattened(background))
+    in_photo = iter(_cut_from_photo([role for role in roles if not role.item.inserted], photo, framing, crop))
+    cutouts = [_insert(role, photo, framing) if role.item.inserted else next(in_photo) for role in roles]
+    return Cast(photo, framing, tuple(cutouts))
+
+
+def _choices(item: SceneObject, picture: Pixels, crop: Window | None) -> dict[str, Choice]:
+    selections = {f'object "{item.name}", part "{part.name}", select': part.select for part in item.parts}
+    choices = {}
+    for field, selection in (selections or {f'object "{item.name}", select': item.select}).items():
+        with _blaming(field):
+            choice = check(picture, selection)
+            choices[field] = within(choice, crop, "crop") if crop else choice
+    return choices
+
+
+def _check_placement(item: SceneObject, framing: Framing) -> None:
+    least, most = NARROWEST / framing.scale, LARGEST * max(framing.size) / framing.scale
+    if item.width is not None and not least <= item.width <= most:
+        raise InputError(
+            f'object "{item.name}", width: {item.width:g} is too {"small" if item.width < least else "large"} for '
+            f"the picture; give from {np.ceil(least):.0f} to {np.floor(most):.0f} pixels of the background"
+        )
+
+
+def _cut_from_photo(roles: Sequence[_Role], photo: Pixels, framing: Framing, crop: Window) -> list[Cutout]:
+    if not roles:
+        return []
+    grain = max(framing.scale, 1)
+    of_crop = Framing(tuple(np.clip(framing.box - np.tile(crop.box[:2], 2), 0, np.tile(crop.size, 2))), framing.size)
+
+    def compute() -> list[Cutout]:
+        from pipelines.perception.cutting import cut_in_place
+
+        cutouts = []
+        taken = np.zeros(photo.shape[:2], np.bool_)
+        for role in reversed(roles):
+            parts = [of_crop.apply(mask) for mask in role.masks()]
+            for field, part in zip(role.choices, parts, strict=True):
+                if not part.any():
+                    raise InputError(f"{field}: the selection is smaller than a pixel of the result; set a larger size")
+            mask = give_way(unite(parts), taken, grain=grain)
+            if not mask.any():
+                raise InputError(
+                    f'object "{role.item.name}", select: objects later in the list take all of its pixels; '
+                    "select something else, or put it after them"
+                )
+            taken |= mask
+            cutouts.append(cut_in_place(photo, mask, parts, grain=grain))
+        return cutouts[::-1]
+
+    choices = [fingerprint(*role.choices.values()) for role in roles]
+    return _remembered(fingerprint(METHOD, roles[0].picture, framing, choices), compute)
+
+
+def _insert(role: _Role, photo: Pixels, framing: Framing) -> Cutout:
+    item = role.item
+    width = DEFAULT_WIDTH * framing.size[0] if item.width is None else item.width * framing.scale
+    whole = role.picture.shape[2] == 4 and item.select is None and not item.parts
+
+    def compute() -> list[Cutout]:
+        from pipelines.perception.cutting import cut_to_width
+
+        parts = list(role.masks())
+        bounds = Window.around(np.logical_or.reduce(parts))
+        if width * bounds.size[1] / bounds.size[0] > LARGEST * max(framing.size):
+            raise InputError(f'object "{item.name}", width: the object would be far taller than the picture; give less')
+        return [cut_to_width(role.picture, parts, width=width, whole=whole)]
+
+    (cutout,) = _remembered(fingerprint(METHOD, role.picture, width, whole, *role.choices.values()), compute)
+    x, y = np.divide(framing.size, 2) if item.at is None else framing.to_result(item.at)
+    colour = match(cutout.colour, Light.of(role.picture), Light.of(photo))
+    return replace(cutout, left=cutout.left + round(x), top=cutout.top + round(y), colour=colour)
+
+
+def _remembered(key: str, compute: Callable[[], list[Cutout]]) -> list[Cutout]:
+    def packed() -> Arrays:
+        cutouts = compute()
+        arrays: Arrays = {"corners": np.array([(cutout.left, cutout.top) for cutout in cutouts])}
+        for index, cutout in enumerate(cutouts):
+            layers = [cutout.colour * 255, cutout.alpha * 255, cutout.parts]
+            arrays[f"layers{index}"] = np.rint(np.dstack(layers)).astype(np.uint8)
+        return arrays
+
+    stored = cached("cutouts", key, packed)
+    cutouts = []
+    for index, (left, top) in enumerate(stored["corners"].tolist()):
+        layers = stored[f"layers{index}"]
+        colour, alpha = layers[..., :3] / np.float32(255), layers[..., 3] / np.float32(255)
+        cutouts.append(Cutout(left, top, colour, alpha, layers[..., 4].copy()))
+    return cutouts
+
+
+@contextmanager
+def _blaming(field: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{field}: {error}") from error

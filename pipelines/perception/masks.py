@@ -1,0 +1,108 @@
+"""Measures and repairs of masks, and the windows that keep work on a large picture local."""
+
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from pipelines.arrays import Floats, Ints, Mask
+
+_Picture = TypeVar("_Picture", bound=NDArray[Any])
+
+
+@dataclass(frozen=True)
+class Window:
+    """A rectangle of whole pixels, without its right and bottom edges."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @classmethod
+    def around(cls, mask: Mask) -> Self:
+        left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
+        return cls(left, top, left + width, top + height)
+
+    @classmethod
+    def covering(cls, box: Floats) -> Self:
+        (left, top), (right, bottom) = np.floor(box[:2]), np.ceil(box[2:])
+        return cls(int(left), int(top), int(right), int(bottom))
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.right - self.left, self.bottom - self.top
+
+    @property
+    def box(self) -> Floats:
+        return np.array([self.left, self.top, self.right, self.bottom], np.float64)
+
+    @property
+    def index(self) -> tuple[slice, slice]:
+        return slice(self.top, self.bottom), slice(self.left, self.right)
+
+    def grown(self, margin: int, *, within: NDArray[Any]) -> Self:
+        """Larger by `margin` on each side, as far as the picture `within` reaches."""
+        height, width = within.shape[:2]
+        left, top = max(self.left - margin, 0), max(self.top - margin, 0)
+        return type(self)(left, top, min(self.right + margin, width), min(self.bottom + margin, height))
+
+
+def resized(picture: _Picture, size: tuple[int, int]) -> _Picture:
+    """Averaged along an axis that shrinks, and cubic along one that grows."""
+    for step in ((size[0], picture.shape[0]), size):
+        if step == size_of(picture):
+            continue
+        shrinks = step[0] * step[1] < picture.shape[0] * picture.shape[1]
+        method = cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC
+        picture = cv2.resize(picture, step, interpolation=method)  # type: ignore[assignment]
+    return picture
+
+
+def size_of(picture: NDArray[Any]) -> tuple[int, int]:
+    return picture.shape[1], picture.shape[0]
+
+
+def scaled(size: tuple[int, int], factor: float) -> tuple[int, int]:
+    return max(round(size[0] * factor), 1), max(round(size[1] * factor), 1)
+
+
+def overlap(first: Mask, second: Mask) -> float:
+    """Intersection over union."""
+    return np.count_nonzero(first & second) / max(np.count_nonzero(first | second), 1)
+
+
+def distance_to(mask: Mask) -> Floats:
+    """Pixels from each pixel's centre to the nearest one in the mask."""
+    return np.asarray(cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE), np.float32)
+
+
+def pieces(mask: Mask) -> tuple[Ints, Ints]:
+    """Each pixel's connected piece, numbered from 1, and each number's area. Number 0 is outside, with no area."""
+    _, labels, measures, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
+    areas = np.array(measures[:, cv2.CC_STAT_AREA], np.int64)
+    areas[0] = 0
+    return np.asarray(labels, np.int32), areas
+
+
+def without_islands(mask: Mask, *, area: float | None = None) -> Mask:
+    """The largest piece and those of at least `area` pixels, which by default is a tenth of the largest one's."""
+    labels, areas = pieces(mask)
+    least = areas.max() / 10 if area is None else min(area, areas.max())
+    return np.asarray((areas >= max(least, 1))[labels])
+
+
+def joined(mask: Mask, *, reach: float, width: float) -> Mask:
+    """With a bridge, by the shortest way, to each piece that is within `reach` pixels of the growing largest one."""
+    canvas = mask.astype(np.uint8)
+    while True:
+        main = without_islands(canvas > 0, area=np.inf)
+        gaps = np.where((canvas > 0) & ~main, distance_to(main), np.inf)
+        start = np.unravel_index(np.argmin(gaps), gaps.shape)
+        if gaps[start] == np.inf or gaps[start] > reach:
+            return canvas > 0
+        shore = np.argwhere(main)
+        end = shore[np.argmin(np.sum((shore - start) ** 2, axis=1))]
+        cv2.line(canvas, (int(start[1]), int(start[0])), (int(end[1]), int(end[0])), 1, max(round(width), 2))

@@ -1,0 +1,107 @@
+"""Asking SAM until it gives what a user means: the whole object for a click, the best fit for a box."""
+
+from itertools import product
+
+import numpy as np
+
+from pipelines.arrays import Floats, Mask, Pixels
+from pipelines.perception import sam
+from pipelines.perception.masks import Window, overlap, pieces, resized, size_of, without_islands
+
+BOX_GROWTHS = (0.0, 0.04, 0.09, 0.16)
+"""Shares of a box's size added to each side. SAM breaks up an object that a box clips."""
+GUESS_THRESHOLDS = (0.0, -2.0)
+"""Logits. The lower one takes in what SAM is unsure of, such as a hat or an aerial."""
+WHOLE_OBJECT_SHARE = 0.85
+"""Of the best score. A mask above it is a thing in its own right, and the largest such is what a click means."""
+SUBJECT_CLICKS = ((0.5, 0.5), (0.5, 0.3), (0.5, 0.7), (0.3, 0.55), (0.7, 0.55), (0.15, 0.6), (0.85, 0.6), (0.5, 0.85))
+
+
+def at_point(picture: Pixels, point: Floats) -> sam.Proposal:
+    """SAM rates a whole object low when the click is on a detail, so each reading is rated again from its box."""
+    column, row = np.minimum(point / size_of(picture) * sam.GRID, sam.GRID - 1).astype(int)
+    (readings,) = sam.propose(picture, points=point[None, None])
+    guesses: list[Mask] = []
+    for threshold, reading in product(GUESS_THRESHOLDS, readings):
+        guess = _piece_at(reading.logits > threshold, row, column)
+        if guess.any() and all(overlap(_bounds(guess), _bounds(other)) < 0.95 for other in guesses):
+            guesses.append(guess)
+    if not guesses:
+        return readings[0]
+    boxes = np.array([_grown(_box_of(guess, picture), 0.02) for guess in guesses])
+    answers = sam.propose(picture, boxes=boxes, points=np.tile(point, (len(guesses), 1, 1)))
+    rated = [
+        (_confidence(each) * overlap(_bounds(each.mask), _bounds(guess)) ** 0.5 * _enclosure(each.mask), each)
+        for guess, proposals in zip(guesses, answers, strict=True)
+        for each in proposals
+    ]
+    enough = WHOLE_OBJECT_SHARE * max(score for score, _ in rated)
+    things = [(score, each) for score, each in rated if score >= enough]
+    return max(things, key=lambda thing: thing[0] * np.count_nonzero(thing[1].mask))[1]
+
+
+def in_box(picture: Pixels, box: Floats) -> sam.Proposal:
+    drawn = np.zeros((sam.GRID, sam.GRID), np.bool_)
+    drawn[Window.covering(box / np.tile(size_of(picture), 2) * sam.GRID).index] = True
+
+    def score(proposal: sam.Proposal) -> float:
+        inside = np.count_nonzero(proposal.mask & drawn) / max(np.count_nonzero(proposal.mask), 1)
+        return float(_confidence(proposal) * overlap(_bounds(proposal.mask), drawn) ** 0.25 * inside**0.5)
+
+    answers = sam.propose(picture, boxes=np.array([_grown(box, growth) for growth in BOX_GROWTHS]))
+    return max((proposal for proposals in answers for proposal in proposals), key=score)
+
+
+def main_subject(picture: Pixels) -> sam.Proposal:
+    """Of the things found by trial clicks, one that is clear, large, central and wholly in the picture."""
+
+    def score(proposal: sam.Proposal) -> float:
+        if not proposal.mask.any():
+            return 0
+        off_centre = np.linalg.norm(np.argwhere(proposal.mask).mean(axis=0) / sam.GRID - 0.5)
+        clarity = _confidence(proposal) * _enclosure(proposal.mask) ** 4
+        fullness = overlap(proposal.mask, _bounds(proposal.mask))
+        return float(clarity**2 * fullness**0.5 * proposal.mask.mean() ** 0.3 * np.exp(-((off_centre / 0.4) ** 2)))
+
+    return max((at_point(picture, np.multiply(click, size_of(picture))) for click in SUBJECT_CLICKS), key=score)
+
+
+def close_up(crop: Pixels, rough: Floats) -> Floats:
+    """Finer logits for an object that fills the crop, given the `rough` ones of the same size."""
+    hint = resized(rough, (sam.GRID, sam.GRID))
+    expected = without_islands(hint > 0)
+    boxes = np.array([_grown(_box_of(expected, crop), growth) for growth in (0.01, 0.04)])
+    answers = sam.propose(crop, boxes=boxes) + sam.propose(crop, boxes=boxes[:1], hint=hint)
+    proposals = [proposal for proposals in answers for proposal in proposals]
+    best = max(proposals, key=lambda each: _confidence(each) * overlap(each.mask, expected))
+    return resized(best.logits, size_of(crop)) if overlap(best.mask, expected) > 0.7 else rough
+
+
+def _confidence(proposal: sam.Proposal) -> float:
+    """SAM's own rating, lowered for a mask that a slightly different threshold would change."""
+    return proposal.quality * overlap(proposal.logits > 1, proposal.logits > -1)
+
+
+def _enclosure(mask: Mask) -> float:
+    """The share of the picture's border that the mask leaves free. A backdrop leaves little."""
+    return float(1 - np.concatenate([mask[1], mask[-2], mask[:, 1], mask[:, -2]]).mean())
+
+
+def _piece_at(mask: Mask, row: int, column: int) -> Mask:
+    labels, _ = pieces(mask)
+    return np.asarray(labels == labels[row, column]) if mask[row, column] else without_islands(mask, area=np.inf)
+
+
+def _bounds(mask: Mask) -> Mask:
+    bounds = np.zeros_like(mask)
+    bounds[Window.around(without_islands(mask)).index] = True
+    return bounds
+
+
+def _box_of(mask: Mask, picture: Pixels) -> Floats:
+    return Window.around(mask).box / sam.GRID * np.tile(size_of(picture), 2)
+
+
+def _grown(box: Floats, share: float) -> Floats:
+    margin = share * (box[2:] - box[:2])
+    return np.concatenate([box[:2] - margin, box[2:] + margin])

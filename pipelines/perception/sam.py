@@ -1,0 +1,128 @@
+"""SAM 2.1: a picture and a prompt in, candidate masks out. Importing this module imports torch, which takes seconds."""
+
+import json
+import threading
+from collections import OrderedDict
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from safetensors import SafetensorError
+from transformers import Sam2Config, Sam2Model
+from transformers.utils import logging as transformers_logging
+
+from pipelines.arrays import Floats, Mask, Pixels
+from pipelines.cache import fingerprint
+from pipelines.errors import JostleError
+from pipelines.perception.masks import resized, size_of
+
+MODEL = "facebook/sam2.1-hiera-tiny"
+SIDE = 1024
+"""Pixels. Every picture is stretched to this square."""
+GRID = 256
+"""Cells a side of the masks that come back."""
+MEAN = np.array([0.485, 0.456, 0.406], np.float32)
+DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
+KEPT_EMBEDDINGS = 8
+"""16 MB each."""
+
+_embeddings: OrderedDict[str, list[torch.Tensor]] = OrderedDict()
+_lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """One of SAM's readings of a prompt."""
+
+    logits: Floats
+    """(GRID, GRID) over the whole picture, positive inside."""
+    quality: float
+    """SAM's own estimate of the mask's overlap with the truth, 0 to 1."""
+
+    @property
+    def mask(self) -> Mask:
+        return self.logits > 0
+
+
+def propose(
+    picture: Pixels, *, points: Floats | None = None, boxes: Floats | None = None, hint: Floats | None = None
+) -> list[list[Proposal]]:
+    """For each of n prompts, SAM's three readings of it: roughly a detail, a part and the whole.
+
+    `points` (n, k, 2) lie on the object and `boxes` (n, 4) around it, in the pixels of the (h, w, 3) picture.
+    `hint` holds the logits of an earlier guess at the mask.
+    """
+    to_square = SIDE / np.array(size_of(picture))
+    with _lock, torch.inference_mode():
+        model = _load()
+
+        def tensor(values: Floats) -> torch.Tensor:
+            return torch.tensor(values[None], dtype=torch.float32, device=model.device)
+
+        answer = model(
+            image_embeddings=_embed(model, picture),
+            input_points=None if points is None else tensor(points * to_square),
+            input_boxes=None if boxes is None else tensor(boxes * np.tile(to_square, 2)),
+            input_masks=None if hint is None else tensor(hint[None]),
+        )
+    return [
+        [Proposal(logits, float(quality)) for logits, quality in zip(masks, qualities, strict=True)]
+        for masks, qualities in zip(answer.pred_masks[0].cpu().numpy(), answer.iou_scores[0].cpu(), strict=True)
+    ]
+
+
+def _embed(model: Sam2Model, picture: Pixels) -> list[torch.Tensor]:
+    key = fingerprint(picture)
+    if key not in _embeddings:
+        _embeddings[key] = _encode(model, picture)
+        if len(_embeddings) > KEPT_EMBEDDINGS:
+            _embeddings.popitem(last=False)
+    _embeddings.move_to_end(key)
+    return _embeddings[key]
+
+
+def _encode(model: Sam2Model, picture: Pixels) -> list[torch.Tensor]:
+    square = resized(picture, (SIDE, SIDE))
+    values = torch.from_numpy((square.astype(np.float32) / 255 - MEAN) / DEVIATION).permute(2, 0, 1)[None]
+    with torch.autocast(model.device.type, torch.bfloat16, enabled=_has_fast_bfloat16(model.device)):
+        return [level.float() for level in model.get_image_embeddings(values.to(model.device))]
+
+
+def _has_fast_bfloat16(device: torch.device) -> bool:
+    """Emulated bfloat16 is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+@cache
+def _load() -> Sam2Model:
+    settings, weights = _fetch("config.json"), _fetch("model.safetensors")
+    # The checkpoint is the video model's. Naming the picture model, which is a subset of it, avoids a warning.
+    config = Sam2Config.from_dict(json.loads(settings.read_text(encoding="utf-8")) | {"model_type": "sam2"})
+    had_bars = transformers_logging.is_progress_bar_enabled()
+    transformers_logging.disable_progress_bar()
+    try:
+        model = Sam2Model.from_pretrained(weights.parent, config=config)
+    except (OSError, SafetensorError) as error:
+        raise JostleError(f"the model {MODEL} is damaged ({error}); delete {weights.parents[2]}") from error
+    finally:
+        if had_bars:
+            transformers_logging.enable_progress_bar()
+    torch.nn.Module.to(model, torch.accelerator.current_accelerator(check_available=True) or "cpu")
+    return model
+
+
+def _fetch(name: str) -> Path:
+    """The network is asked only for a file that is not on disk yet."""
+    stored = try_to_load_from_cache(MODEL, name)
+    try:
+        return Path(stored if isinstance(stored, str) else hf_hub_download(MODEL, name))
+    except Exception as error:  # The hub passes on whatever its transports raise.
+        raise JostleError(
+            f"could not download the model {MODEL} (156 MB, needed once; {type(error).__name__}); "
+            'check the connection and the free disk space and try again, or select with {"mask": FILE}'
+        ) from error

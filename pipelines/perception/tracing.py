@@ -1,0 +1,104 @@
+"""From a click or a box to a mask that is true to the pixel: SAM from afar, SAM close up, then the photo's colours."""
+
+import cv2
+import numpy as np
+from scipy.special import expit
+
+from pipelines.arrays import Floats, Mask, Pixels
+from pipelines.perception import prompting
+from pipelines.perception.masks import Window, distance_to, joined, pieces, resized, scaled, size_of, without_islands
+from pipelines.perception.matting import matte
+from pipelines.perception.sam import GRID
+
+WORKING_SIDE = 2048
+"""Pixels. A larger picture or object is traced at this size."""
+SMALL = 12
+"""Cells of SAM's grid. An object smaller than this is looked for again in its own neighbourhood."""
+FINE_ENOUGH = 2.0
+"""Pixels a cell. The photo's colours alone can correct a mask this fine."""
+DOUBT = 2.5
+"""Logits. Nearer to 0 than this, the photo's colours may overrule SAM."""
+
+
+def trace(picture: Pixels, prompt: Floats | None, *, quick: bool) -> tuple[Window, Mask]:
+    """A window of the picture and the mask in it, for a point (x, y), a box, or with neither the main subject."""
+    view = Window(0, 0, *size_of(picture))
+    logits = _ask(picture, view, prompt)
+    if prompt is not None and (closer := _neighbourhood(picture, prompt, logits)):
+        view, logits = closer, _ask(picture, closer, prompt)
+    if not (logits > 0).any():
+        return view, np.zeros(view.size[::-1], np.bool_)
+
+    found = Window.covering(_box_in(view, logits))
+    window = found.grown(round(0.12 * max(found.size)) + 8, within=picture)
+    shrink = min(1, WORKING_SIDE / max(window.size))
+    crop = resized(picture[window.index], scaled(window.size, shrink))
+    logits = _resampled(logits, view, window, size_of(crop))
+    cell = max(view.size) / GRID * shrink
+    close_cell = max(size_of(crop)) / GRID
+    if not quick and cell > max(FINE_ENOUGH, 1.2 * close_cell):
+        logits, cell = prompting.close_up(crop, logits), close_cell
+    coverage = _settle(crop, logits, max(cell, 1))
+    return window, resized(coverage.astype(np.uint8) * np.uint8(255), window.size) > 127
+
+
+def _ask(picture: Pixels, view: Window, prompt: Floats | None) -> Floats:
+    shrink = min(1, WORKING_SIDE / max(view.size))
+    seen = resized(picture[view.index], scaled(view.size, shrink))
+    if prompt is None:
+        return prompting.main_subject(seen).logits
+    local = (prompt - np.resize(view.box[:2], len(prompt))) * shrink
+    return (prompting.at_point if len(prompt) == 2 else prompting.in_box)(seen, local).logits
+
+
+def _neighbourhood(picture: Pixels, prompt: Floats, logits: Floats) -> Window | None:
+    """A closer view for an object that SAM's grid is too coarse to make out."""
+    cell = max(size_of(picture)) / GRID
+    box = np.resize(prompt, 4)
+    extent = max(box[2:] - box[:2]) if len(prompt) == 4 else max(Window.around(without_islands(logits > 0)).size) * cell
+    if extent >= SMALL * cell or cell <= FINE_ENOUGH:
+        return None
+    return Window.covering(box).grown(round(2 * SMALL * cell), within=picture)
+
+
+def _box_in(view: Window, logits: Floats) -> Floats:
+    cells = Window.around(without_islands(logits > 0)).box
+    return cells / GRID * np.tile(view.size, 2) + np.tile(view.box[:2], 2)
+
+
+def _resampled(logits: Floats, view: Window, window: Window, size: tuple[int, int]) -> Floats:
+    """Logits over `view` as logits over `window`, of the given size."""
+    step = np.divide(window.size, size) * GRID / view.size
+    start = (window.box[:2] - view.box[:2]) * GRID / view.size + step / 2 - 0.5
+    return np.asarray(
+        cv2.warpAffine(
+            logits,
+            np.column_stack([np.diag(step), start]),
+            size,
+            flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REPLICATE,
+        ),
+        np.float32,
+    )
+
+
+def _settle(crop: Pixels, logits: Floats, cell: float) -> Mask:
+    """Moves SAM's outline onto the photo's edges, and clears away specks."""
+    # SAM's upsampling leaves a chequer pattern two cells wide wherever it is unsure.
+    logits = np.asarray(cv2.GaussianBlur(logits, (0, 0), 0.4 * cell), np.float32)
+    rough = _tidied(logits > 0, logits, cell)
+    from_outline = np.where(rough, distance_to(~rough), distance_to(rough))
+    unknown = (from_outline <= 1 + cell) | ((np.abs(logits) < DOUBT) & (from_outline <= 5 * cell))
+    guess = np.where(unknown & (rough == (logits > 0)), expit(2 * logits), rough)
+    alpha = matte(crop.astype(np.float32) / 255, guess, unknown, trust=0.03 / cell**2)
+    return _tidied(cv2.GaussianBlur(alpha, (0, 0), 0.6) > 0.5, logits, cell)
+
+
+def _tidied(mask: Mask, logits: Floats, cell: float) -> Mask:
+    """Without the holes that are tiny or that SAM is unsure of, and with each fragment either attached or gone."""
+    holes, areas = pieces(np.pad(~mask, 1, constant_values=True))
+    outside, holes = holes[0, 0], holes[1:-1, 1:-1]
+    real = (areas >= (3 * cell) ** 2) & (np.bincount(holes[logits < -1], minlength=len(areas)) > 0.2 * areas)
+    real[outside] = True
+    solid = without_islands(~real[holes], area=(3 * cell) ** 2)
+    return without_islands(joined(solid, reach=3 * cell, width=cell))
