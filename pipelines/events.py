@@ -1,5 +1,8 @@
 """What an engine yields while it works. Closing its generator cancels it."""
 
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from pipelines.arrays import Pixels
@@ -35,3 +38,16 @@ class Summary:
 
 
 Event = Progress | Frame | Summary
+
+
+class Stopwatch:
+    """Adds up the seconds spent in each stage: `with clock("draw"): ...`."""
+
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = {}
+
+    @contextmanager
+    def __call__(self, stage: str) -> Iterator[None]:
+        began = time.perf_counter()
+        yield
+        self.seconds[stage] = self.seconds.get(stage, 0.0) + time.perf_counter() - began

@@ -118,7 +118,9 @@ def frame_of(state: ti.template(), anchor):
                     node = state.nodes[state.stencils[row + 9 * i + 3 * j + k]][Node.position] - middle
                     x, y, z = weights[0, i], weights[1, j], weights[2, k]
                     position += x * y * z * node
-                    gradient += node.outer_product(vec3(slopes[0, i] * y * z, x * slopes[1, j] * z, x * y * slopes[2, k]))
+                    gradient += node.outer_product(
+                        vec3(slopes[0, i] * y * z, x * slopes[1, j] * z, x * y * slopes[2, k])
+                    )
         position += middle + gradient @ (anchor[Anchor.offset] - inside * cell)
     return position, gradient
 

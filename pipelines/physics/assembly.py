@@ -12,7 +12,18 @@ from pipelines.arrays import Floats, Ints, Mask
 from pipelines.physics.lattice import Lattice, lay_out
 from pipelines.physics.model import Body, Volume
 from pipelines.physics.skin import patch_rows, skin_points
-from pipelines.physics.tables import CONTACTS_PER_PATCH, Anchor, Contact, Node, Particle, Patch, Piece, Solid, Weld, LANES
+from pipelines.physics.tables import (
+    CONTACTS_PER_PATCH,
+    Anchor,
+    Contact,
+    Node,
+    Particle,
+    Patch,
+    Piece,
+    Solid,
+    Weld,
+    LANES,
+)
 
 _RIGID_PATCH_VOXELS = 8
 _WELDED_SHARE = 0.3  # of a node's mass that must lie in a core or a hand for the node to move with it
@@ -174,7 +185,10 @@ class Assembly:
         volumes, parts = lattice.volumes.ravel(), lattice.parts.ravel()
         columns = {"mass": "density", "mu": "lame_mu", "lam": "lame_lambda", "viscosity": "viscosity"}
         amounts = {column: volumes * body.property_of(name, parts) for column, name in columns.items()}
-        self._append("particles", Particle.rows(len(volumes), deformation=np.eye(3).ravel(), per_cell=1 / lattice.cell, **amounts))
+        self._append(
+            "particles",
+            Particle.rows(len(volumes), deformation=np.eye(3).ravel(), per_cell=1 / lattice.cell, **amounts),
+        )
 
         points, voxels = skin_points(flesh)
         owners = lattice.piece_at(points)

@@ -98,7 +98,9 @@ class Solver:
         """Of the body's fastest point."""
         solids = self._solids[rows.solids]
         radii = np.linalg.norm(solids[:, Solid.field_shape], axis=1) * solids[:, Solid.voxel] / 2
-        rigid = np.linalg.norm(solids[:, Solid.velocity], axis=1) + radii * np.linalg.norm(solids[:, Solid.spin], axis=1)
+        rigid = np.linalg.norm(solids[:, Solid.velocity], axis=1) + radii * np.linalg.norm(
+            solids[:, Solid.spin], axis=1
+        )
         return float(np.linalg.norm(self._nodes[rows.nodes, Node.velocity], axis=1).max(initial=rigid.max()))
 
     def _run(self, seconds: float) -> None:

@@ -1,0 +1,1 @@
+"""Bodies back into the photo: their surfaces, their shading and their shadows."""

@@ -1,0 +1,136 @@
+"""Soft cast and contact shadows, on the floor and from one body on another.
+
+A body casts as a few hundred discs. Each disc's share of the sky and of the key light is a smooth function of where it
+is, so shadows neither flicker nor show steps.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from pipelines.arrays import Floats
+from pipelines.perception.camera import UP, Camera
+from pipelines.render import shadow_kernels
+from pipelines.render.light import Light
+from pipelines.render.mesh import Mesh
+from pipelines.taichi_runtime import ti
+
+_DISCS = 300
+_FLOOR_COLUMNS = 160  # samples across the picture's long side
+_FAINTEST = 0.025  # fainter shade is dropped, so that a shadow ends and the photo beyond it is untouched
+
+
+@dataclass(frozen=True)
+class Discs:
+    centres: Floats
+    normals: Floats
+    """Each as long as its disc's area."""
+
+    @property
+    def bounds(self) -> tuple[Floats, float]:
+        """A sphere around them."""
+        middle = self.centres.mean(0)
+        return middle, float(np.linalg.norm(self.centres - middle, axis=1).max()) + self.spacing
+
+    @property
+    def spacing(self) -> float:
+        return float(np.sqrt(np.linalg.norm(self.normals, axis=1).mean()))
+
+    def hide(self, points: Floats, normals: Floats, light: Light) -> Floats:
+        """(n, 2) the shares of sky and key that they hide from these points."""
+        hidden = np.zeros((len(points), 2), np.float32)
+        if len(points):
+            discs = np.vstack([self.centres.T, self.normals.T, np.linalg.norm(self.normals, axis=1)])
+            points, normals, discs = (np.ascontiguousarray(a, np.float32) for a in (points, normals, discs))
+            shadow_kernels.hide(points, normals, discs, ti.math.vec3(*light.direction), light.spread, hidden)
+        return hidden
+
+    def fade(self, points: Floats, light: Light) -> Floats:
+        """1 where their shadow can fall, easing to 0 beyond."""
+        middle, radius = self.bounds
+        drop = max(float(middle[1]), 0) / light.direction[1]
+        along = np.clip((middle - points) @ light.direction, 0, drop)
+        apart = np.linalg.norm(points - middle + along[:, None] * light.direction, axis=1)
+        ease = np.clip(2 - apart / (radius + 0.5 * light.spread * along + 1e-9), 0, 1)
+        return np.asarray(ease * ease * (3 - 2 * ease))
+
+
+class Clusters:
+    """Gathers a mesh's vertices into discs, and spreads values on the discs back over the vertices."""
+
+    def __init__(self, mesh: Mesh) -> None:
+        areas = mesh.areas() + 1e-6 * np.ptp(mesh.points) ** 2 / len(mesh.points)
+        size = np.sqrt(1.5 * areas.sum() / _DISCS)
+        # Front and back stay apart, or a thin body's normals would cancel.
+        cells = np.column_stack([(mesh.points - mesh.points.min(0)) // size, np.arange(len(areas)) >= len(areas) // 2])
+        cells = cells.astype(int)
+        groups = np.unique(np.ravel_multi_index(tuple(cells.T), cells.max(0) + 1), return_inverse=True)[1]
+        self._sum = sparse.csr_array((areas.astype(np.float32), (groups, np.arange(len(areas)))))
+        self._areas = self._sum.sum(1)[:, None]
+        centres = self._sum @ mesh.points / self._areas
+        count = min(8, len(centres))
+        apart, nearest = KDTree(centres).query(mesh.points, list(range(1, count + 1)))
+        weights = np.maximum(1 - apart / (1.001 * apart[:, -1:] + 1e-12), 1e-6) ** 2
+        weights = (weights / weights.sum(1, keepdims=True)).astype(np.float32)
+        self._spread = sparse.csr_array((weights.ravel(), nearest.ravel(), np.arange(len(areas) + 1) * count))
+
+    def discs(self, points: Floats, normals: Floats) -> Discs:
+        return Discs(self._sum @ points / self._areas, self._sum @ normals)
+
+    def to_vertices(self, values: Floats) -> Floats:
+        return np.asarray(self._spread @ values[: self._spread.shape[1]].astype(np.float32))
+
+
+class Floor:
+    """The floor as a coarse grid over the picture."""
+
+    def __init__(self, camera: Camera) -> None:
+        width, height = camera.size
+        across = max(2, round(max(width, height) / _FLOOR_COLUMNS))
+        # Seen at a low angle, a shadow is much shorter in the picture than it is wide.
+        self._step = np.array([across, max(1, round(across * max(0.5, np.sin(camera.pitch))))])
+        self._size = camera.size
+        self.shape = (-(-height // self._step[1]), -(-width // self._step[0]))
+        pixels = (np.argwhere(np.ones(self.shape))[:, ::-1] + 0.5) * self._step
+        depths = camera.level_depth(pixels)
+        self._seen = np.flatnonzero(depths < 20 * camera.distance_m)
+        self._points = camera.unproject(pixels[self._seen], depths[self._seen]).astype(np.float32)
+
+    def shadow(self, discs: Discs, light: Light) -> Floats:
+        """The share of light that the discs take from each grid point."""
+        fade = discs.fade(self._points, light)
+        near = fade > 0
+        # A base that lies on the floor is edge-on to it and would hide nothing, so the floor is taken a little lower.
+        points = self._points[near] - 0.3 * discs.spacing * light.direction
+        taken = 1 - light.left_by(discs.hide(points, np.broadcast_to(UP, points.shape), light))
+        shadow = np.zeros(self.shape, np.float32)
+        shadow.flat[self._seen[near]] = np.maximum(taken * fade[near] - _FAINTEST, 0) / (1 - _FAINTEST)
+        return shadow
+
+    def enlarge(self, grid: Floats, box: tuple[int, int, int, int]) -> Floats:
+        """Values on the grid at each pixel of a box [x0, y0, x1, y1]."""
+        to_grid = np.column_stack([np.diag(1 / self._step), (np.array(box[:2]) + 0.5) / self._step - 0.5])
+        size, flags = (box[2] - box[0], box[3] - box[1]), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return np.asarray(cv2.warpAffine(grid, to_grid, size, flags=flags, borderMode=cv2.BORDER_REPLICATE), np.float32)
+
+    def box_of(self, grid: Floats) -> tuple[int, int, int, int] | None:
+        """The pixels that the grid's non-zero values reach."""
+        x, y, width, height = cv2.boundingRect((grid > 0).view(np.uint8))
+        first = np.maximum((np.array([x, y]) - 1) * self._step, 0)
+        last = np.minimum(np.array([x + width + 1, y + height + 1]) * self._step, self._size)
+        return (int(first[0]), int(first[1]), int(last[0]), int(last[1])) if width else None
+
+
+def light_on(receiver: Discs, casters: list[Discs], light: Light) -> Floats:
+    """The share of light that other bodies leave on each of a body's discs."""
+    normals = receiver.normals / np.maximum(np.linalg.norm(receiver.normals, axis=1, keepdims=True), 1e-20)
+    hidden = np.zeros((len(normals), 2))
+    for caster in casters:
+        fade = caster.fade(receiver.centres, light)
+        near = fade > 0
+        hidden[near] += caster.hide(receiver.centres[near], normals[near], light) * fade[near, None]
+    hidden[:, 1] *= np.clip(0.5 + normals @ light.direction, 0, 1)  # a side turned from the key has none to lose
+    return 1 - np.maximum(1 - light.left_by(hidden) - _FAINTEST, 0)
