@@ -27,7 +27,7 @@ _BOOTSTRAP = (
 
 class _Worker:
     def __init__(self) -> None:
-        search_path = [str(Path(entry).absolute()) for entry in [*sys.path, Path(__file__).parents[1]]]
+        search_path = [str(Path(entry).absolute()) for entry in [*sys.path, str(Path(__file__).parents[1])]]
         self._process = subprocess.Popen(  # This interpreter, running the constant above.
             [sys.executable, "-c", _BOOTSTRAP, *search_path], stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )

@@ -175,7 +175,8 @@ class Scene(Document):
     @property
     def files(self) -> frozenset[Path]:
         """Every picture and mask that the scene reads."""
-        selections = [owner.select for item in self.objects for owner in (item, *item.parts)]
+        selections = [item.select for item in self.objects]
+        selections += [part.select for item in self.objects for part in item.parts]
         masks = [selection.mask for selection in selections if selection]
         return frozenset(filter(None, [self.background, *(item.image for item in self.objects), *masks]))
 
