@@ -66,7 +66,7 @@ def _render_file(file: Path, folder: Path, *, protect: Sequence[Path]) -> None:
             if isinstance(event, Frame):
                 bar.advance(task)
             elif isinstance(event, Progress):
-                bar.update(task, stage=event.stage + (f" {event.done}/{event.total}" if event.total > 1 else ""))
+                bar.update(task, stage=event.stage)
 
         try:
             job.render(scene, folder, on_event=show, protect=protect)
