@@ -1,0 +1,89 @@
+import json
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from typer.testing import CliRunner
+
+from app.batch import folder_names
+from app.cli import cli
+from pipelines.examples import EXAMPLES
+from pipelines.media import read_picture
+from pipelines.result import Result
+from pipelines.scene import load_scene
+
+
+def jostle(*arguments):
+    return CliRunner().invoke(cli, [str(argument) for argument in arguments], catch_exceptions=False)
+
+
+def short_example(folder, name="jelly", **changes):
+    assert jostle("example", name, "-o", folder).exit_code == 0
+    file = folder / "scene.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"frames": 3, "size": [320, 180]} | changes))
+    return file
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_is_listed_and_comes_with_its_pictures(tmp_path, name):
+    assert name in jostle("example").stdout
+    file = Path(jostle("example", name, "-o", tmp_path).stdout.strip())
+    pictures = load_scene(file).files
+    assert set(tmp_path.iterdir()) == {file, *pictures}
+    assert all(read_picture(picture).std() > 10 for picture in pictures)
+
+
+def test_an_example_never_replaces_the_users_edits(tmp_path):
+    file = short_example(tmp_path)
+    edited = file.read_text()
+    outcome = jostle("example", "jelly", "-o", tmp_path)
+    assert (outcome.exit_code, file.read_text()) == (2, edited)
+    assert "did you mean 'jelly'" in jostle("example", "jely", "-o", tmp_path).stderr
+
+
+def test_a_bad_scene_is_refused_before_anything_heavy_is_imported(tmp_path):
+    (tmp_path / "[red].json").write_text('{"[/bold]": 1}')
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", Path(__file__).parents[1] / "app.py", "render", "[red].json", "-o", "out"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    *imports, message = done.stderr.splitlines()
+    assert done.returncode == 2
+    assert message.startswith("Error: [red].json: unknown key '[/bold]'")
+    assert not {line.split()[-1] for line in imports} & {"gradio", "torch", "taichi", "pipelines.physics"}
+    assert not (tmp_path / "out").exists()
+
+
+@given(st.lists(st.tuples(st.sampled_from(["a", "A", "b"]), st.sampled_from(["s", "S", "a-s", "a-s-2", ".."]))))
+def test_every_scene_of_a_batch_gets_a_folder_of_its_own(places):
+    names = folder_names([Path(folder, f"{stem}.json") for folder, stem in places])
+    assert len({name.casefold() for name in names} - {".", ".."}) == len(places)
+
+
+def test_a_batch_finishes_its_good_scenes_and_lists_the_bad(tmp_path):
+    first, second = short_example(tmp_path / "first"), short_example(tmp_path / "second", seed=1)
+    outside = short_example(tmp_path / "outside", objects=[{"name": "lost", "select": {"point": [5000, 10]}}])
+    out = tmp_path / "out"
+    outcome = jostle("render", tmp_path / "gone.json", first, outside, second, "-o", out)
+
+    assert outcome.exit_code == 2
+    assert [word for word in ["2 of 4", "gone.json", str(outside), "lost"] if word not in outcome.stderr] == []
+    results = [Result(out / "first-scene"), Result(out / "second-scene")]
+    assert outcome.stdout.splitlines() == [str(result.folder) for result in results]
+    assert set(out.rglob("*")) == {path for result in results for path in (result.folder, *result.files)}
+    assert [json.loads(result.report.read_text())["seed"] for result in results] == [0, 1]
+
+
+def test_a_port_that_is_taken_is_named():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        outcome = jostle("--port", port)
+    assert outcome.exit_code == 2
+    assert f"port {port} is taken" in outcome.stderr
