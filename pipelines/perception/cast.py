@@ -16,7 +16,7 @@ from pipelines.perception.cutout import Cutout
 from pipelines.perception.masks import Window, size_of
 from pipelines.perception.parts import give_way, unite
 from pipelines.perception.segment import METHOD, Choice, check, flattened, mask_of, within
-from pipelines.scene import Framing, Scene, SceneObject
+from pipelines.scene import Framing, Scene, SceneObject, Selection
 
 DEFAULT_WIDTH = 0.25
 """Of an inserted object, as a share of the result's."""
@@ -36,9 +36,21 @@ class Cast:
 
 
 @dataclass(frozen=True)
+class _Place:
+    """Names an object's fields in messages, as the scene's own checks do."""
+
+    index: int
+    name: str
+
+    def of(self, field: str) -> str:
+        return f"objects[{self.index}].{field} (in {self.name!r})"
+
+
+@dataclass(frozen=True)
 class _Role:
     """An object whose input has been checked."""
 
+    place: _Place
     item: SceneObject
     picture: Pixels
     """What it is cut from: its own picture, or the crop of the background."""
@@ -58,14 +70,15 @@ def gather(scene: Scene) -> Cast:
     framing = Framing.of(scene, size_of(background))
     crop = Window.covering(np.round(framing.box, 6))
     roles = []
-    for item in scene.objects:
+    for index, item in enumerate(scene.objects):
+        place = _Place(index, item.name)
         if item.image is None:
-            roles.append(_Role(item, background[crop.index], _choices(item, background, crop)))
+            roles.append(_Role(place, item, background[crop.index], _choices(place, item, background, crop)))
         else:
-            with _blaming(f'object "{item.name}", image'):
+            with _blaming(place.of("image")):
                 picture = read(item.image)
-            _check_placement(item, framing)
-            roles.append(_Role(item, picture, _choices(item, picture, None)))
+            _check_width(place, item, framing)
+            roles.append(_Role(place, item, picture, _choices(place, item, picture, None)))
 
     photo = framing.apply(flattened(background))
     in_photo = iter(_cut_from_photo([role for role in roles if not role.item.inserted], photo, framing, crop))
@@ -73,21 +86,23 @@ def gather(scene: Scene) -> Cast:
     return Cast(photo, framing, tuple(cutouts))
 
 
-def _choices(item: SceneObject, picture: Pixels, crop: Window | None) -> dict[str, Choice]:
-    selections = {f'object "{item.name}", part "{part.name}", select': part.select for part in item.parts}
+def _choices(place: _Place, item: SceneObject, picture: Pixels, crop: Window | None) -> dict[str, Choice]:
+    selections: dict[str, Selection | None] = {
+        place.of(f"parts[{index}].select"): part.select for index, part in enumerate(item.parts)
+    }
     choices = {}
-    for field, selection in (selections or {f'object "{item.name}", select': item.select}).items():
+    for field, selection in (selections or {place.of("select"): item.select}).items():
         with _blaming(field):
             choice = check(picture, selection)
             choices[field] = within(choice, crop, "crop") if crop else choice
     return choices
 
 
-def _check_placement(item: SceneObject, framing: Framing) -> None:
+def _check_width(place: _Place, item: SceneObject, framing: Framing) -> None:
     least, most = NARROWEST / framing.scale, LARGEST * max(framing.size) / framing.scale
     if item.width is not None and not least <= item.width <= most:
         raise InputError(
-            f'object "{item.name}", width: {item.width:g} is too {"small" if item.width < least else "large"} for '
+            f"{place.of('width')}: {item.width:g} is too {'small' if item.width < least else 'large'} for "
             f"the picture; give from {np.ceil(least):.0f} to {np.floor(most):.0f} pixels of the background"
         )
 
@@ -108,10 +123,10 @@ def _cut_from_photo(roles: Sequence[_Role], photo: Pixels, framing: Framing, cro
             for field, part in zip(role.choices, parts, strict=True):
                 if not part.any():
                     raise InputError(f"{field}: the selection is smaller than a pixel of the result; set a larger size")
-            mask = give_way(unite(parts), taken, grain=grain)
+            mask = give_way(unite(parts, photo), taken, grain=grain)
             if not mask.any():
                 raise InputError(
-                    f'object "{role.item.name}", select: objects later in the list take all of its pixels; '
+                    f"{role.place.of('select')}: objects later in the list take all of its pixels; "
                     "select something else, or put it after them"
                 )
             taken |= mask
@@ -133,7 +148,7 @@ def _insert(role: _Role, photo: Pixels, framing: Framing) -> Cutout:
         parts = list(role.masks())
         bounds = Window.around(np.logical_or.reduce(parts))
         if width * bounds.size[1] / bounds.size[0] > LARGEST * max(framing.size):
-            raise InputError(f'object "{item.name}", width: the object would be far taller than the picture; give less')
+            raise InputError(f"{role.place.of('width')}: the object would be far taller than the picture; give less")
         return [cut_to_width(role.picture, parts, width=width, whole=whole)]
 
     (cutout,) = _remembered(fingerprint(METHOD, role.picture, width, whole, *role.choices.values()), compute)

@@ -8,6 +8,8 @@ import numpy as np
 from pipelines.arrays import Floats, Pixels
 
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
+WARM = np.array([0.4, -0.06, -0.6])
+"""The direction in log RGB in which light turns warmer at the same luminance."""
 GAMMA = 2.2
 SAMPLES = 160
 """Along a picture's long side."""
@@ -23,8 +25,8 @@ class Light:
 
     tint: tuple[float, ...] = (1.0, 1.0, 1.0)
     """Linear RGB of a grey thing, with a luminance of 1."""
-    level: float = 0.4
-    """Linear luminance of the brighter half."""
+    level: float = 0.6
+    """Linear luminance of the brightest tenth."""
     black: float = 0.003
     """Linear luminance of the deepest shadows."""
     saturation: float = 0.15
@@ -43,7 +45,7 @@ class Light:
         tint = weight @ (linear / luminance[:, None]) / weight.sum()
         return cls(
             tint=tuple(tint),
-            level=float(luminance[luminance >= np.median(luminance)].mean()),
+            level=float(luminance[luminance >= np.quantile(luminance, 0.9)].mean()),
             black=float(np.quantile(luminance, 0.005)),
             saturation=float(np.ptp((linear / tint) ** (1 / GAMMA), axis=1).mean()),
         )
@@ -52,8 +54,11 @@ class Light:
 def match(colour: Floats, source: Light, target: Light) -> Floats:
     """(h, w, 3) sRGB from 0 to 1. Every change is bounded, so that the object stays recognisably itself."""
     linear = colour**GAMMA
-    balance = np.clip(np.divide(target.tint, source.tint) ** SHARE, 0.8, 1.25)
-    exposure = np.clip((target.level / source.level) ** (SHARE * 0.7), 0.4, 1.4)
+    # Lamps and skies differ from blue to orange. A green or purple tint is more often the scenery's own.
+    shift = np.log(np.divide(target.tint, source.tint))
+    warming = WARM * (shift[0] - shift[2]) / (WARM[0] - WARM[2])
+    balance = np.clip(np.exp(SHARE * (0.75 * warming + 0.25 * shift)), 0.75, 1.25)
+    exposure = np.clip((target.level / source.level) ** SHARE, 0.35, 1.3)
     linear = linear * balance * exposure
     # A channel that would clip darkens the others with it, which keeps the hue.
     linear /= np.maximum(linear.max(axis=2, keepdims=True), 1)

@@ -57,7 +57,7 @@ def _cut(picture: Pixels, parts: Sequence[Mask], shrink: float) -> tuple[Floats,
     colour, own_alpha = _shrunk(picture, size)
     # Where a transparent picture has an edge of its own, that edge is kept and not softened a second time.
     clear = own_alpha < own_alpha.max() * 0.98
-    mask = unite(masks)
+    mask = unite(masks, colour)
     fringe = clear & (distance_to(mask) <= REACH)
     alpha = _rounded(soften(colour, mask | fringe))
     return own_colour(colour, alpha), alpha * own_alpha, label(masks)

@@ -18,7 +18,7 @@ SMOOTHING = 2.0
 """Along the outline, to remove the mask's staircase."""
 POOLING = 6.0
 """Along the outline. Over this length a texture averages out and an edge does not."""
-SHARPEST = 0.55
+SHARPEST = 0.45
 """The blur of a crisp, anti-aliased edge, as a Gaussian's deviation."""
 TAIL = 2.4
 """Deviations from the outline at which coverage becomes exactly 0 or 1."""
@@ -39,8 +39,9 @@ def soften(colour: Floats, mask: Mask, *, grain: float = 1) -> Floats:
     pixels = np.argwhere(band)
     distance, nearest = KDTree(points).query(pixels)
     ahead = np.sum((pixels - points[nearest]) * normals[nearest], axis=1)
-    # Close to the outline the side is read from its normal, since smoothing has moved it off the mask's.
-    depth = np.where(from_outline[band] < 2 * grain, -ahead, np.where(mask[band], distance, -distance))
+    # Smoothing has moved the outline off the mask's, so close to it the side is read from its normal.
+    inside = mask[band] & ((ahead < 0) | (from_outline[band] >= 2 * grain))
+    depth = np.where(distance < 0.8 * grain, -ahead, np.where(inside, distance, -distance))
     alpha = mask.astype(np.float32)
     alpha[band] = np.clip((ndtr(depth / blurs[nearest]) - ndtr(-TAIL)) / (1 - 2 * ndtr(-TAIL)), 0, 1)
     return alpha
@@ -68,8 +69,8 @@ def _measure(colour: Floats, line: Floats, grain: float) -> tuple[Floats, Floats
     runs = np.cumsum(~high, axis=1)
     hump = high & (runs == np.take_along_axis(runs, crest, axis=1))
     centre = np.sum(hump * slopes * across, axis=1) / np.maximum(np.sum(hump * slopes, axis=1), 1e-9)
-    # Reading between pixels widens the hump by about one.
-    blur = np.sqrt(np.maximum((hump.sum(axis=1) * STEP) ** 2 - 1, 0)) / 2.355
+    # Reading between pixels widens the hump by a little over one.
+    blur = np.sqrt(np.maximum((hump.sum(axis=1) * STEP) ** 2 - 1.25**2, 0)) / 2.355
 
     # Where the photo shows no edge, or one that is off the outline, the mask's word stands.
     clear = np.clip((height - 2 * floor)[:, 0] / FAINT - 0.5, 0, 1) * (np.abs(centre) < 0.5 + blur / 2)

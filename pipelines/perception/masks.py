@@ -71,7 +71,7 @@ def scaled(size: tuple[int, int], factor: float) -> tuple[int, int]:
 
 def overlap(first: Mask, second: Mask) -> float:
     """Intersection over union."""
-    return np.count_nonzero(first & second) / max(np.count_nonzero(first | second), 1)
+    return int(np.count_nonzero(first & second)) / max(int(np.count_nonzero(first | second)), 1)
 
 
 def distance_to(mask: Mask) -> Floats:

@@ -4,26 +4,57 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pipelines.arrays import Mask, Pixels
-from pipelines.perception.masks import distance_to, joined
+from pipelines.arrays import Floats, Mask, Pixels
+from pipelines.perception.foreground import spread
+from pipelines.perception.masks import Window, distance_to, joined, pieces, without_islands
 
-SEAM = 0.02
+SEAM = 0.015
 """The widest gap between two parts that is a seam and not a gap, as a share of the root of the object's area."""
+RECESS = 0.08
+"""A wider gap, up to this share, is filled where it has the object's colours: the soil between a plant and its pot."""
 SLIVER = 2.0
 """Pixels. Two tracings of one outline differ by pieces no deeper than this."""
 
 
-def unite(parts: Sequence[Mask]) -> Mask:
-    """One connected mask with no seam between the parts."""
-    if len(parts) == 1:
-        return parts[0]
+def unite(parts: Sequence[Mask], picture: Pixels | Floats) -> Mask:
+    """One mask in which the parts are connected, with no seam between them."""
     union = np.logical_or.reduce(parts)
-    seam = max(SEAM * np.sqrt(np.count_nonzero(union)), 3)
-    nearest = second = np.full(union.shape, np.inf, np.float32)
+    if len(parts) == 1:
+        return np.asarray(union)
+    extent = np.sqrt(np.count_nonzero(union))
+    seam, recess = max(SEAM * extent, 3), max(RECESS * extent, 3)
+    index = Window.around(union).grown(round(2 * recess), within=union).index
+    local, parts = union[index], [part[index] for part in parts]
+
+    unclaimed = _between(parts, recess) & ~local
+    colour = picture[index][..., :3].astype(np.float32)
+    from_object, from_background = (
+        np.linalg.norm(colour - spread(colour, known.astype(np.float32)), axis=2)
+        for known in (local, distance_to(local | unclaimed) > 2)
+    )
+    alike = unclaimed & (2 * from_object < from_background)
+    whole = local | alike | _between(parts, seam)
+    # Of the gaps that remain in a recess, those that are cut off and small are glints on the object.
+    gaps, areas = pieces(~whole)
+    local |= whole | (unclaimed & (areas < seam**2)[gaps])
+
+    # Specks in a user's mask stay where they are; only the bulk of each part needs a bridge.
+    labels, _ = pieces(local)
+    bulk = np.isin(labels, [labels[without_islands(part, area=np.inf)].max() for part in parts])
+    local |= joined(bulk, reach=np.inf, width=seam)
+    return np.asarray(union)
+
+
+def _between(parts: Sequence[Mask], width: float) -> Mask:
+    """The gaps narrower than `width` that lie near two of the parts."""
+    nearest = second = np.full(parts[0].shape, np.inf, np.float32)
     for distance in map(distance_to, parts):
         nearest, second = np.minimum(nearest, distance), np.minimum(second, np.maximum(nearest, distance))
-    closed = distance_to(distance_to(union) > seam / 2) > seam / 2
-    return joined(union | (closed & (second <= seam)), reach=np.inf, width=seam)
+    return _closed(nearest == 0, width) & (second <= width)
+
+
+def _closed(mask: Mask, width: float) -> Mask:
+    return distance_to(distance_to(mask) > width / 2) > width / 2
 
 
 def label(parts: Sequence[Mask]) -> Pixels:

@@ -45,7 +45,7 @@ def in_box(picture: Pixels, box: Floats) -> sam.Proposal:
     drawn[Window.covering(box / np.tile(size_of(picture), 2) * sam.GRID).index] = True
 
     def score(proposal: sam.Proposal) -> float:
-        inside = np.count_nonzero(proposal.mask & drawn) / max(np.count_nonzero(proposal.mask), 1)
+        inside = overlap(proposal.mask & drawn, proposal.mask)
         return float(_confidence(proposal) * overlap(_bounds(proposal.mask), drawn) ** 0.25 * inside**0.5)
 
     answers = sam.propose(picture, boxes=np.array([_grown(box, growth) for growth in BOX_GROWTHS]))

@@ -1,6 +1,7 @@
 """Which pixels of a picture a selection means."""
 
 import numpy as np
+from PIL import Image
 
 from pipelines.arrays import Mask, Pixels
 from pipelines.cache import Arrays, cached, fingerprint
@@ -9,7 +10,7 @@ from pipelines.media import read_mask
 from pipelines.perception.masks import Window, size_of
 from pipelines.scene import Selection
 
-METHOD = 1
+METHOD = 3
 """Part of every cache key of masks and cut-outs. Raise it when a change alters them."""
 BACKDROP = 235
 """The grey that shows through a transparent picture: nearly paper, yet a white object keeps its outline on it."""
@@ -88,8 +89,9 @@ def flattened(picture: Pixels) -> Pixels:
     """(h, w, 3): a transparent picture on a plain backdrop."""
     if picture.shape[2] == 3:
         return picture
-    alpha = picture[..., 3:].astype(np.uint16)
-    return ((picture[..., :3] * alpha + BACKDROP * (255 - alpha) + 127) // 255).astype(np.uint8)
+    backdrop, front = Image.new("RGB", size_of(picture), (BACKDROP,) * 3), Image.fromarray(picture)
+    backdrop.paste(front, mask=front)
+    return np.array(backdrop)
 
 
 def _opaque(picture: Pixels) -> Mask:

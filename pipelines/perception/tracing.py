@@ -2,13 +2,12 @@
 
 import cv2
 import numpy as np
-from scipy.special import expit
 
 from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.perception import prompting
-from pipelines.perception.masks import Window, distance_to, joined, pieces, resized, scaled, size_of, without_islands
-from pipelines.perception.matting import matte
+from pipelines.perception.masks import Window, resized, scaled, size_of, without_islands
 from pipelines.perception.sam import GRID
+from pipelines.perception.settling import settle
 
 WORKING_SIDE = 2048
 """Pixels. A larger picture or object is traced at this size."""
@@ -16,8 +15,6 @@ SMALL = 12
 """Cells of SAM's grid. An object smaller than this is looked for again in its own neighbourhood."""
 FINE_ENOUGH = 2.0
 """Pixels a cell. The photo's colours alone can correct a mask this fine."""
-DOUBT = 2.5
-"""Logits. Nearer to 0 than this, the photo's colours may overrule SAM."""
 
 
 def trace(picture: Pixels, prompt: Floats | None, *, quick: bool) -> tuple[Window, Mask]:
@@ -38,7 +35,7 @@ def trace(picture: Pixels, prompt: Floats | None, *, quick: bool) -> tuple[Windo
     close_cell = max(size_of(crop)) / GRID
     if not quick and cell > max(FINE_ENOUGH, 1.2 * close_cell):
         logits, cell = prompting.close_up(crop, logits), close_cell
-    coverage = _settle(crop, logits, max(cell, 1))
+    coverage = settle(crop, logits, max(cell, 1))
     return window, resized(coverage.astype(np.uint8) * np.uint8(255), window.size) > 127
 
 
@@ -80,25 +77,3 @@ def _resampled(logits: Floats, view: Window, window: Window, size: tuple[int, in
         ),
         np.float32,
     )
-
-
-def _settle(crop: Pixels, logits: Floats, cell: float) -> Mask:
-    """Moves SAM's outline onto the photo's edges, and clears away specks."""
-    # SAM's upsampling leaves a chequer pattern two cells wide wherever it is unsure.
-    logits = np.asarray(cv2.GaussianBlur(logits, (0, 0), 0.4 * cell), np.float32)
-    rough = _tidied(logits > 0, logits, cell)
-    from_outline = np.where(rough, distance_to(~rough), distance_to(rough))
-    unknown = (from_outline <= 1 + cell) | ((np.abs(logits) < DOUBT) & (from_outline <= 5 * cell))
-    guess = np.where(unknown & (rough == (logits > 0)), expit(2 * logits), rough)
-    alpha = matte(crop.astype(np.float32) / 255, guess, unknown, trust=0.03 / cell**2)
-    return _tidied(cv2.GaussianBlur(alpha, (0, 0), 0.6) > 0.5, logits, cell)
-
-
-def _tidied(mask: Mask, logits: Floats, cell: float) -> Mask:
-    """Without the holes that are tiny or that SAM is unsure of, and with each fragment either attached or gone."""
-    holes, areas = pieces(np.pad(~mask, 1, constant_values=True))
-    outside, holes = holes[0, 0], holes[1:-1, 1:-1]
-    real = (areas >= (3 * cell) ** 2) & (np.bincount(holes[logits < -1], minlength=len(areas)) > 0.2 * areas)
-    real[outside] = True
-    solid = without_islands(~real[holes], area=(3 * cell) ** 2)
-    return without_islands(joined(solid, reach=3 * cell, width=cell))
