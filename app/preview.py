@@ -14,6 +14,7 @@ from pipelines.perception.segment import select
 from pipelines.scene import SceneObject, Selection
 
 _LONG_SIDE = 1280
+_WASH = 0.25
 _CHOSEN_COLOUR = (0, 215, 255)
 _OTHER_COLOUR = (170, 130, 255)
 
@@ -64,7 +65,8 @@ def draw_stage(draft: Draft) -> Image.Image | None:
     for item in _back_to_front(draft):
         layer = _layer(item, draft.background)
         stage.alpha_composite(layer)
-        _tint(stage, layer.getchannel("A"), _CHOSEN_COLOUR if item == draft.chosen else _OTHER_COLOUR)
+        colour = _CHOSEN_COLOUR if item == draft.chosen else _OTHER_COLOUR
+        _tint(stage, layer.getchannel("A"), colour, wash=0 if item.inserted else _WASH)
     pixels = np.array(stage.convert("RGB"))
     for item in draft.objects:
         if item.path:
@@ -77,7 +79,7 @@ def draw_source(item: SceneObject | None) -> Image.Image | None:
     if item is None or item.image is None or np.asarray(shown(item.image).image)[..., 3].min() < 255:
         return None
     source = shown(item.image).image.copy()
-    _tint(source, _coverage(item.image, item.select), _CHOSEN_COLOUR)
+    _tint(source, _coverage(item.image, item.select), _CHOSEN_COLOUR, wash=_WASH)
     return source.convert("RGB")
 
 
@@ -107,10 +109,10 @@ def _layer(item: SceneObject, background: Path) -> Image.Image:
     return layer
 
 
-def _tint(picture: Image.Image, coverage: Image.Image, colour: tuple[int, int, int]) -> None:
-    """A light wash over the covered area, and a solid line along its edge."""
+def _tint(picture: Image.Image, coverage: Image.Image, colour: tuple[int, int, int], *, wash: float) -> None:
+    """Colour the covered area with opacity `wash`, and draw a solid line along its edge."""
     ramp = np.asarray(coverage.filter(ImageFilter.GaussianBlur(2))) / np.float32(255)
-    opacity = np.maximum(0.25 * ramp, np.clip(8 * ramp * (1 - ramp) - 0.3, 0, 1))
+    opacity = np.maximum(wash * ramp, np.clip(8 * ramp * (1 - ramp) - 0.3, 0, 1))
     picture.paste(colour, mask=Image.fromarray((opacity * 255).astype(np.uint8)))
 
 
