@@ -60,7 +60,7 @@ class _Role:
     def masks(self) -> Iterator[Mask]:
         for field, choice in self.choices.items():
             with _blaming(field):
-                yield mask_of(self.picture, choice)
+                yield mask_of(self.picture, choice, part=len(self.choices) > 1)
 
 
 def gather(scene: Scene) -> Cast:

@@ -78,8 +78,8 @@ def _resized(colour: Floats, alpha: Floats, size: tuple[int, int]) -> tuple[Floa
     weight = filtered(alpha)
     weighted = np.dstack([filtered(colour[..., channel] * alpha) for channel in range(3)])
     straight = np.clip(weighted / np.maximum(weight, 1e-3)[..., None], 0, 1)
-    kernel = Image.Resampling.HAMMING if size[0] <= alpha.shape[1] else Image.Resampling.BILINEAR
-    return spread(straight, np.clip(4 * weight / weight.max() - 1, 0, 1)), _rounded(filtered(alpha, kernel))
+    coverage = _rounded(filtered(alpha, Image.Resampling.BILINEAR))
+    return spread(straight, np.clip(4 * weight / weight.max() - 1, 0, 1)), coverage
 
 
 def _rounded(alpha: Floats) -> Floats:

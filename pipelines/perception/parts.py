@@ -33,7 +33,8 @@ def unite(parts: Sequence[Mask], picture: Pixels | Floats) -> Mask:
         for known in (local, distance_to(local | unclaimed) > 2)
     )
     alike = unclaimed & (2 * from_object < from_background)
-    whole = local | alike | _between(parts, seam)
+    cracks = unclaimed & _closed(local | alike, seam) & (from_object < 2 * from_background)
+    whole = local | alike | cracks | _between(parts, seam)
     # Of the gaps that remain in a recess, those that are cut off and small are glints on the object.
     gaps, areas = pieces(~whole)
     local |= whole | (unclaimed & (areas < seam**2)[gaps])

@@ -17,8 +17,11 @@ WHOLE_OBJECT_SHARE = 0.85
 SUBJECT_CLICKS = ((0.5, 0.5), (0.5, 0.3), (0.5, 0.7), (0.3, 0.55), (0.7, 0.55), (0.15, 0.6), (0.85, 0.6), (0.5, 0.85))
 
 
-def at_point(picture: Pixels, point: Floats) -> sam.Proposal:
-    """SAM rates a whole object low when the click is on a detail, so each reading is rated again from its box."""
+def at_point(picture: Pixels, point: Floats, *, part: bool = False) -> sam.Proposal:
+    """SAM rates a whole object low when the click is on a detail, so each reading is rated again from its box.
+
+    For a `part`, the clearest reading is meant and not the largest.
+    """
     column, row = np.minimum(point / size_of(picture) * sam.GRID, sam.GRID - 1).astype(int)
     (readings,) = sam.propose(picture, points=point[None, None])
     guesses: list[Mask] = []
@@ -35,9 +38,10 @@ def at_point(picture: Pixels, point: Floats) -> sam.Proposal:
         for guess, proposals in zip(guesses, answers, strict=True)
         for each in proposals
     ]
-    enough = WHOLE_OBJECT_SHARE * max(score for score, _ in rated)
+    enough = (1 if part else WHOLE_OBJECT_SHARE) * max(score for score, _ in rated)
     things = [(score, each) for score, each in rated if score >= enough]
-    return max(things, key=lambda thing: thing[0] * np.count_nonzero(thing[1].mask))[1]
+    # The bounds count beside the area, since an aerial adds next to no area.
+    return max(things, key=lambda thing: thing[0] * np.sqrt(thing[1].mask.mean() * _bounds(thing[1].mask).mean()))[1]
 
 
 def in_box(picture: Pixels, box: Floats) -> sam.Proposal:

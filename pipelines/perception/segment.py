@@ -10,7 +10,7 @@ from pipelines.media import read_mask
 from pipelines.perception.masks import Window, size_of
 from pipelines.scene import Selection
 
-METHOD = 3
+METHOD = 4
 """Part of every cache key of masks and cut-outs. Raise it when a change alters them."""
 BACKDROP = 235
 """The grey that shows through a transparent picture: nearly paper, yet a white object keeps its outline on it."""
@@ -19,12 +19,13 @@ Choice = Mask | tuple[float, ...] | None
 """A checked selection: a mask, a point (x, y), a box (x0, y0, x1, y1), or None for the main subject."""
 
 
-def select(picture: Pixels, selection: Selection | None, *, quick: bool = False) -> Mask:
+def select(picture: Pixels, selection: Selection | None, *, part: bool = False, quick: bool = False) -> Mask:
     """The selected pixels; with no selection, the picture's opaque ones or else its main subject.
 
+    With `part`, a point means the clearest piece under it and not the whole object.
     `quick` leaves out the close-up look at the outline, which takes as long as the first click on a picture.
     """
-    return mask_of(picture, check(picture, selection), quick=quick)
+    return mask_of(picture, check(picture, selection), part=part, quick=quick)
 
 
 def check(picture: Pixels, selection: Selection | None) -> Choice:
@@ -65,17 +66,17 @@ def within(choice: Choice, window: Window, name: str) -> Choice:
     )
 
 
-def mask_of(picture: Pixels, choice: Choice, *, quick: bool = False) -> Mask:
+def mask_of(picture: Pixels, choice: Choice, *, part: bool = False, quick: bool = False) -> Mask:
     if isinstance(choice, np.ndarray):
         return choice
 
     def compute() -> Arrays:
         from pipelines.perception.tracing import trace
 
-        window, inside = trace(flattened(picture), None if choice is None else np.array(choice), quick=quick)
+        window, inside = trace(flattened(picture), None if choice is None else np.array(choice), part=part, quick=quick)
         return {"box": window.box, "inside": inside}
 
-    stored = cached("masks", fingerprint(METHOD, picture, choice, quick), compute)
+    stored = cached("masks", fingerprint(METHOD, picture, choice, part, quick), compute)
     mask = np.zeros(picture.shape[:2], np.bool_)
     mask[Window.covering(stored["box"]).index] = stored["inside"]
     if picture.shape[2] == 4:

@@ -17,12 +17,12 @@ FINE_ENOUGH = 2.0
 """Pixels a cell. The photo's colours alone can correct a mask this fine."""
 
 
-def trace(picture: Pixels, prompt: Floats | None, *, quick: bool) -> tuple[Window, Mask]:
+def trace(picture: Pixels, prompt: Floats | None, *, part: bool, quick: bool) -> tuple[Window, Mask]:
     """A window of the picture and the mask in it, for a point (x, y), a box, or with neither the main subject."""
     view = Window(0, 0, *size_of(picture))
-    logits = _ask(picture, view, prompt)
+    logits = _ask(picture, view, prompt, part)
     if prompt is not None and (closer := _neighbourhood(picture, prompt, logits)):
-        view, logits = closer, _ask(picture, closer, prompt)
+        view, logits = closer, _ask(picture, closer, prompt, part)
     if not (logits > 0).any():
         return view, np.zeros(view.size[::-1], np.bool_)
 
@@ -39,13 +39,13 @@ def trace(picture: Pixels, prompt: Floats | None, *, quick: bool) -> tuple[Windo
     return window, resized(coverage.astype(np.uint8) * np.uint8(255), window.size) > 127
 
 
-def _ask(picture: Pixels, view: Window, prompt: Floats | None) -> Floats:
+def _ask(picture: Pixels, view: Window, prompt: Floats | None, part: bool) -> Floats:
     shrink = min(1, WORKING_SIDE / max(view.size))
     seen = resized(picture[view.index], scaled(view.size, shrink))
     if prompt is None:
         return prompting.main_subject(seen).logits
     local = (prompt - np.resize(view.box[:2], len(prompt))) * shrink
-    return (prompting.at_point if len(prompt) == 2 else prompting.in_box)(seen, local).logits
+    return (prompting.at_point(seen, local, part=part) if len(prompt) == 2 else prompting.in_box(seen, local)).logits
 
 
 def _neighbourhood(picture: Pixels, prompt: Floats, logits: Floats) -> Window | None:

@@ -1,0 +1,58 @@
+"""Selections that need the real SAM weights."""
+
+import numpy as np
+import pytest
+import torch
+from skimage import data
+
+from pipelines.errors import JostleError
+from pipelines.perception import sam, tracing
+from pipelines.perception.masks import Window, overlap, pieces
+from pipelines.perception.segment import select
+from pipelines.scene import Selection
+
+COINS = np.dstack([data.coins()] * 3)
+
+
+@pytest.fixture(autouse=True)
+def _on_the_cpu(monkeypatch):
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: None)
+
+
+def test_a_click_gives_one_whole_coin_and_a_clipping_box_gives_the_same():
+    coin = select(COINS, Selection(point=(272, 120)))
+    bounds = Window.around(coin)
+    assert pieces(coin)[0].max() == pieces(~coin)[0].max() == 1
+    assert coin.sum() == pytest.approx(np.pi / 4 * max(bounds.size) ** 2, rel=0.15)
+    assert COINS[coin].mean() > 1.5 * np.median(COINS[bounds.grown(20, within=COINS).index])
+    clipping = tuple(bounds.box + np.array([4, 0, -3, -2]))
+    assert overlap(select(COINS, Selection(box=clipping)), coin) > 0.95
+
+
+def test_a_further_click_encodes_nothing_and_a_repeated_one_asks_nothing(monkeypatch):
+    first = select(COINS, Selection(point=(102, 126)))
+    monkeypatch.setattr(sam, "_encode", lambda *_: pytest.fail("encoded twice"))
+    assert not (select(COINS, Selection(point=(154, 127))) & first).any()
+    monkeypatch.setattr(tracing, "trace", lambda *_, **__: pytest.fail("traced twice"))
+    assert np.array_equal(select(COINS, Selection(point=(102, 126))), first)
+
+
+def test_the_main_subject_keeps_its_thin_tip_and_its_hole():
+    rows, columns = np.mgrid[:900, :1200]
+    radius = np.hypot(columns - 600, rows - 500)
+    aerial = (np.abs(columns - 600) < 3) & (rows > 250) & (rows < 400)
+    truth = ((radius < 150) & (np.hypot(columns - 670, rows - 500) > 35)) | aerial
+    grain = np.random.default_rng(0).normal(0, 4, (900, 1200, 3))
+    mask = select((np.where(truth[..., None], [200, 60, 30], [120, 170, 200]) + grain).astype(np.uint8), None)
+    assert overlap(mask, truth) > 0.98
+    assert mask[aerial].mean() > 0.9
+
+
+def test_a_failed_download_says_what_to_do(monkeypatch):
+    def refuse(*_):
+        raise ConnectionError
+
+    monkeypatch.setattr(sam, "try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr(sam, "hf_hub_download", refuse)
+    with pytest.raises(JostleError, match=r"could not download.*try again"):
+        sam._load.__wrapped__()
