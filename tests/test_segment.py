@@ -8,7 +8,7 @@ from skimage import data
 from pipelines.errors import JostleError
 from pipelines.perception import sam, tracing
 from pipelines.perception.masks import Window, overlap, pieces
-from pipelines.perception.segment import select
+from pipelines.perception.segment import mask_of, select
 from pipelines.scene import Selection
 
 COINS = np.dstack([data.coins()] * 3)
@@ -46,6 +46,13 @@ def test_the_main_subject_keeps_its_thin_tip_and_its_hole():
     mask = select((np.where(truth[..., None], [200, 60, 30], [120, 170, 200]) + grain).astype(np.uint8), None)
     assert overlap(mask, truth) > 0.98
     assert mask[aerial].mean() > 0.9
+
+
+def test_a_clicked_part_leaves_room_for_an_earlier_one():
+    face, suit = (220.0, 120.0), (150.0, 330.0)
+    mask = mask_of(data.astronaut(), suit, beside=[face], quick=True)
+    assert mask[330, 150]
+    assert not mask[120, 220]
 
 
 def test_a_failed_download_says_what_to_do(monkeypatch):

@@ -58,9 +58,10 @@ class _Role:
     """Each part's selection, by the name that messages give to its field."""
 
     def masks(self) -> Iterator[Mask]:
-        for field, choice in self.choices.items():
+        choices = list(self.choices.values())
+        for index, field in enumerate(self.choices):
             with _blaming(field):
-                yield mask_of(self.picture, choice, part=len(self.choices) > 1)
+                yield mask_of(self.picture, choices[index], beside=choices[:index])
 
 
 def gather(scene: Scene) -> Cast:

@@ -17,28 +17,31 @@ WHOLE_OBJECT_SHARE = 0.85
 SUBJECT_CLICKS = ((0.5, 0.5), (0.5, 0.3), (0.5, 0.7), (0.3, 0.55), (0.7, 0.55), (0.15, 0.6), (0.85, 0.6), (0.5, 0.85))
 
 
-def at_point(picture: Pixels, point: Floats, *, part: bool = False) -> sam.Proposal:
-    """SAM rates a whole object low when the click is on a detail, so each reading is rated again from its box.
+def at_points(picture: Pixels, points: Floats) -> sam.Proposal:
+    """The largest clear thing that is under the first of the (k, 2) points and under none of the others.
 
-    For a `part`, the clearest reading is meant and not the largest.
+    SAM rates a whole object low when the click is on a detail, so each reading is rated again from its box.
     """
-    column, row = np.minimum(point / size_of(picture) * sam.GRID, sam.GRID - 1).astype(int)
-    (readings,) = sam.propose(picture, points=point[None, None])
+    columns, rows = np.clip(points / size_of(picture) * sam.GRID, 0, sam.GRID - 1).astype(int).T
+    (readings,) = sam.propose(picture, points=points[None, :1])
+    if len(points) > 1:
+        readings += sam.propose(picture, points=points[None])[0]
     guesses: list[Mask] = []
     for threshold, reading in product(GUESS_THRESHOLDS, readings):
-        guess = _piece_at(reading.logits > threshold, row, column)
+        guess = _piece_at(reading.logits > threshold, rows[0], columns[0])
         if guess.any() and all(overlap(_bounds(guess), _bounds(other)) < 0.95 for other in guesses):
             guesses.append(guess)
     if not guesses:
         return readings[0]
     boxes = np.array([_grown(_box_of(guess, picture), 0.02) for guess in guesses])
-    answers = sam.propose(picture, boxes=boxes, points=np.tile(point, (len(guesses), 1, 1)))
+    answers = sam.propose(picture, boxes=boxes, points=np.tile(points, (len(guesses), 1, 1)))
     rated = [
         (_confidence(each) * overlap(_bounds(each.mask), _bounds(guess)) ** 0.5 * _enclosure(each.mask), each)
         for guess, proposals in zip(guesses, answers, strict=True)
         for each in proposals
     ]
-    enough = (1 if part else WHOLE_OBJECT_SHARE) * max(score for score, _ in rated)
+    rated = [(score, each) for score, each in rated if not each.mask[rows[1:], columns[1:]].any()] or rated
+    enough = WHOLE_OBJECT_SHARE * max(score for score, _ in rated)
     things = [(score, each) for score, each in rated if score >= enough]
     # The bounds count beside the area, since an aerial adds next to no area.
     return max(things, key=lambda thing: thing[0] * np.sqrt(thing[1].mask.mean() * _bounds(thing[1].mask).mean()))[1]
@@ -67,7 +70,7 @@ def main_subject(picture: Pixels) -> sam.Proposal:
         fullness = overlap(proposal.mask, _bounds(proposal.mask))
         return float(clarity**2 * fullness**0.5 * proposal.mask.mean() ** 0.3 * np.exp(-((off_centre / 0.4) ** 2)))
 
-    return max((at_point(picture, np.multiply(click, size_of(picture))) for click in SUBJECT_CLICKS), key=score)
+    return max((at_points(picture, np.multiply([click], size_of(picture))) for click in SUBJECT_CLICKS), key=score)
 
 
 def close_up(crop: Pixels, rough: Floats) -> Floats:

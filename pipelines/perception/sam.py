@@ -48,23 +48,28 @@ class Proposal:
 
 
 def propose(
-    picture: Pixels, *, points: Floats | None = None, boxes: Floats | None = None, hint: Floats | None = None
+    picture: Pixels,
+    *,
+    points: Floats | None = None,
+    boxes: Floats | None = None,
+    hint: Floats | None = None,
 ) -> list[list[Proposal]]:
     """For each of n prompts, SAM's three readings of it: roughly a detail, a part and the whole.
 
-    `points` (n, k, 2) lie on the object and `boxes` (n, 4) around it, in the pixels of the (h, w, 3) picture.
-    `hint` holds the logits of an earlier guess at the mask.
+    Of `points` (n, k, 2) the first lies on the object and the others off it; `boxes` (n, 4) lie around it. Both are
+    in the pixels of the (h, w, 3) picture. `hint` holds the logits of an earlier guess at the mask.
     """
     to_square = SIDE / np.array(size_of(picture))
     with _lock, torch.inference_mode():
         model = _load()
 
-        def tensor(values: Floats) -> torch.Tensor:
+        def tensor(values: Floats | Mask) -> torch.Tensor:
             return torch.tensor(values[None], dtype=torch.float32, device=model.device)
 
         answer = model(
             image_embeddings=_embed(model, picture),
             input_points=None if points is None else tensor(points * to_square),
+            input_labels=None if points is None else tensor(np.indices(points.shape[:2])[1] == 0).int(),
             input_boxes=None if boxes is None else tensor(boxes * np.tile(to_square, 2)),
             input_masks=None if hint is None else tensor(hint[None]),
         )

@@ -1,16 +1,18 @@
 """Which pixels of a picture a selection means."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PIL import Image
 
-from pipelines.arrays import Mask, Pixels
+from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.cache import Arrays, cached, fingerprint
 from pipelines.errors import InputError
 from pipelines.media import read_mask
 from pipelines.perception.masks import Window, size_of
 from pipelines.scene import Selection
 
-METHOD = 4
+METHOD = 5
 """Part of every cache key of masks and cut-outs. Raise it when a change alters them."""
 BACKDROP = 235
 """The grey that shows through a transparent picture: nearly paper, yet a white object keeps its outline on it."""
@@ -19,13 +21,12 @@ Choice = Mask | tuple[float, ...] | None
 """A checked selection: a mask, a point (x, y), a box (x0, y0, x1, y1), or None for the main subject."""
 
 
-def select(picture: Pixels, selection: Selection | None, *, part: bool = False, quick: bool = False) -> Mask:
+def select(picture: Pixels, selection: Selection | None, *, quick: bool = False) -> Mask:
     """The selected pixels; with no selection, the picture's opaque ones or else its main subject.
 
-    With `part`, a point means the clearest piece under it and not the whole object.
     `quick` leaves out the close-up look at the outline, which takes as long as the first click on a picture.
     """
-    return mask_of(picture, check(picture, selection), part=part, quick=quick)
+    return mask_of(picture, check(picture, selection), quick=quick)
 
 
 def check(picture: Pixels, selection: Selection | None) -> Choice:
@@ -66,17 +67,22 @@ def within(choice: Choice, window: Window, name: str) -> Choice:
     )
 
 
-def mask_of(picture: Pixels, choice: Choice, *, part: bool = False, quick: bool = False) -> Mask:
+def mask_of(picture: Pixels, choice: Choice, *, beside: Sequence[Choice] = (), quick: bool = False) -> Mask:
+    """A point gives the whole object, or as much of it as leaves room for the parts that it is `beside`."""
     if isinstance(choice, np.ndarray):
         return choice
+    is_point = choice is not None and len(choice) == 2
+    avoid = np.reshape([_centre(other) for other in beside if is_point and other is not None], (-1, 2))
 
     def compute() -> Arrays:
         from pipelines.perception.tracing import trace
 
-        window, inside = trace(flattened(picture), None if choice is None else np.array(choice), part=part, quick=quick)
+        window, inside = trace(
+            flattened(picture), None if choice is None else np.array(choice), avoid=avoid, quick=quick
+        )
         return {"box": window.box, "inside": inside}
 
-    stored = cached("masks", fingerprint(METHOD, picture, choice, part, quick), compute)
+    stored = cached("masks", fingerprint(METHOD, picture, choice, avoid, quick), compute)
     mask = np.zeros(picture.shape[:2], np.bool_)
     mask[Window.covering(stored["box"]).index] = stored["inside"]
     if picture.shape[2] == 4:
@@ -93,6 +99,11 @@ def flattened(picture: Pixels) -> Pixels:
     backdrop, front = Image.new("RGB", size_of(picture), (BACKDROP,) * 3), Image.fromarray(picture)
     backdrop.paste(front, mask=front)
     return np.array(backdrop)
+
+
+def _centre(choice: Mask | tuple[float, ...]) -> Floats:
+    corners = Window.around(choice).box if isinstance(choice, np.ndarray) else np.array(choice)
+    return np.asarray(corners.reshape(-1, 2).mean(axis=0))
 
 
 def _opaque(picture: Pixels) -> Mask:

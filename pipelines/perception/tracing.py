@@ -17,12 +17,15 @@ FINE_ENOUGH = 2.0
 """Pixels a cell. The photo's colours alone can correct a mask this fine."""
 
 
-def trace(picture: Pixels, prompt: Floats | None, *, part: bool, quick: bool) -> tuple[Window, Mask]:
-    """A window of the picture and the mask in it, for a point (x, y), a box, or with neither the main subject."""
+def trace(picture: Pixels, prompt: Floats | None, *, avoid: Floats, quick: bool) -> tuple[Window, Mask]:
+    """A window of the picture and the mask in it, for a point (x, y), a box, or with neither the main subject.
+
+    What a point gives stays clear of the (k, 2) points to `avoid`.
+    """
     view = Window(0, 0, *size_of(picture))
-    logits = _ask(picture, view, prompt, part)
+    logits = _ask(picture, view, prompt, avoid)
     if prompt is not None and (closer := _neighbourhood(picture, prompt, logits)):
-        view, logits = closer, _ask(picture, closer, prompt, part)
+        view, logits = closer, _ask(picture, closer, prompt, avoid)
     if not (logits > 0).any():
         return view, np.zeros(view.size[::-1], np.bool_)
 
@@ -39,13 +42,17 @@ def trace(picture: Pixels, prompt: Floats | None, *, part: bool, quick: bool) ->
     return window, resized(coverage.astype(np.uint8) * np.uint8(255), window.size) > 127
 
 
-def _ask(picture: Pixels, view: Window, prompt: Floats | None, part: bool) -> Floats:
+def _ask(picture: Pixels, view: Window, prompt: Floats | None, avoid: Floats) -> Floats:
     shrink = min(1, WORKING_SIDE / max(view.size))
     seen = resized(picture[view.index], scaled(view.size, shrink))
     if prompt is None:
         return prompting.main_subject(seen).logits
-    local = (prompt - np.resize(view.box[:2], len(prompt))) * shrink
-    return (prompting.at_point(seen, local, part=part) if len(prompt) == 2 else prompting.in_box(seen, local)).logits
+    corners = (prompt.reshape(-1, 2) - view.box[:2]) * shrink
+    if len(corners) == 2:
+        return prompting.in_box(seen, corners.ravel()).logits
+    others = (avoid - view.box[:2]) * shrink
+    in_view = np.all((others >= 0) & (others <= size_of(seen)), axis=1)
+    return prompting.at_points(seen, np.vstack([corners, others[in_view]])).logits
 
 
 def _neighbourhood(picture: Pixels, prompt: Floats, logits: Floats) -> Window | None:
