@@ -42,7 +42,7 @@ def erase(photo: Pixels, holes: Sequence[Hole], avoid: Mask, pitch_degrees: floa
         if index in gains:
             window, gain = gains[index]
             strength = gain.mean(2)
-            deep = grown(strength > _MOST_GAIN, 1 + 0.02 * np.sqrt(np.count_nonzero(body)))
+            deep = _beyond_relighting(strength, body[window])
             gap[window] |= deep
             relit[window] = np.maximum(relit[window], np.rint(photo[window] * gain).clip(0, 255))
             claim[window] |= deep | (strength > 1)
@@ -86,6 +86,13 @@ def _shadow_gains(
     return gains
 
 
+def _beyond_relighting(gain: Floats, body: Mask) -> Mask:
+    """The dark core of a shadow, and the seam under the object, where it changes too fast to be measured."""
+    size = np.sqrt(np.count_nonzero(body))
+    seam = (gain > np.sqrt(_MOST_GAIN)) & grown(body, 0.025 * size)
+    return grown((gain > _MOST_GAIN) | seam, 1 + 0.03 * size)
+
+
 def _resized(image: Pixels | Mask | Floats, shape: Sequence[int] | Ints) -> Floats:
     method = cv2.INTER_AREA if shape[0] < len(image) else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(image.astype(np.float32), (shape[1], shape[0]), interpolation=method), np.float32)
@@ -95,6 +102,7 @@ def _measure(gain: Floats, window: Window) -> tuple[float, float, float]:
     lost = 1 - gain**-_GAMMA
     if lost.max() < 0.1:
         return 0, 0, 0
-    moments = cv2.moments(lost)
+    core = (lost - lost.max() / 2).clip(0)
+    moments = cv2.moments(core)
     x, y = moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
-    return window[1].start + x, window[0].start + y, float(np.median(lost[lost > lost.max() / 2]))
+    return window[1].start + x, window[0].start + y, float(np.average(lost, weights=core))

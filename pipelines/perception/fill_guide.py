@@ -2,40 +2,48 @@
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from pipelines.arrays import Floats, Mask
 from pipelines.perception import fill_kernels as kernels
-from pipelines.perception.masked import blurred, distance_to, doubled, halved, spread
+from pipelines.perception.masked import blurred, distance_to, doubled, grown, halved, halved_mask, spread
 from pipelines.taichi_runtime import start
 
-_TEXTURE_WEIGHT = 1.5
+_TEXTURE_WEIGHT = 2.0
 _MOST_PIXELS = 12_000
 """A larger hole is bridged at a smaller scale, where grain no longer hides the edges."""
 _LEVEL_BIAS = 8.0
 
 
 def features(colour: Floats, known: Mask) -> Floats:
-    """(h, w, 5): colour, and the local mean of |∂x| and |∂y|, which tells grain from smoothness at every scale.
+    """(h, w, 5): colour, and the strength of fine and coarse detail, which tells grain from smoothness at any scale.
 
-    These are the texture features of Newson et al. 2017, compressed so that faint grain counts too.
+    Such texture features follow Newson et al. 2017. The square root lets faint grain count too.
     """
-    grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)
-    slopes = np.abs(np.dstack([cv2.Sobel(grey, cv2.CV_32F, dx, 1 - dx, ksize=1) for dx in (1, 0)]))
-    clean = cv2.erode(known.view(np.uint8), None).view(bool)
-    return np.dstack([colour, _TEXTURE_WEIGHT * np.sqrt(blurred(slopes, clean, 3.0))]).astype(np.float32)
+    grey = np.rint(255 * spread(colour.mean(2, keepdims=True), known)).astype(np.uint8)
+    # Medians keep edges and ramps, so these do not count as detail.
+    soft, softer = cv2.medianBlur(grey, 5), cv2.medianBlur(grey, 17)
+    detail = np.dstack([cv2.absdiff(grey, soft), cv2.absdiff(soft, softer)]).astype(np.float32) / 255
+    inland = distance_to(~known) > 6
+    strength = spread(blurred(detail, inland, 4.0), inland)
+    return np.dstack([colour, _TEXTURE_WEIGHT * np.sqrt(strength)])
 
 
-def guide(image: Floats, known: Mask, hole: Mask, levelness: float) -> Floats:
-    """The features `image` with the hole bridged from the known pixels.
+def guide(image: Floats, known: Mask, hole: Mask, edges: Floats, levelness: float) -> Floats:
+    """The features `image` with the hole bridged from the known pixels, by lines that do not cross the `edges`.
 
     `levelness` is 1 for a level camera, in whose pictures things tend to run along rows, and 0 overhead.
     """
     if np.count_nonzero(hole) > _MOST_PIXELS:
         small, share = halved(image, known)
-        bridged = doubled(guide(small, share > 0.5, halved(image[..., :1], hole)[1] > 0, levelness), hole.shape)
+        bridged = doubled(guide(small, share > 0.5, halved_mask(hole), (edges - 0.5) / 2, levelness), hole.shape)
     else:
         start()
         bridged = spread(image, known).copy()
-        wanted = cv2.dilate(hole.view(np.uint8), None) & ~known
-        kernels.bridge(image, distance_to(known), wanted, _LEVEL_BIAS * levelness, bridged)
+        # Lines fan out from any odd speck that they can end on; opening and the median keep such streaks out.
+        solid = ndimage.binary_opening(known, np.ones((3, 3)))
+        wanted = grown(hole, 3) & ~known
+        fences = np.concatenate([np.zeros((1, 2, 2), np.float32), edges])  # Taichi takes no empty array.
+        kernels.bridge(image, distance_to(solid), wanted.view(np.uint8), fences, _LEVEL_BIAS * levelness, bridged)
+        bridged = np.dstack([cv2.medianBlur(bridged[..., channel], 5) for channel in range(kernels.CHANNELS)])
     return np.where(known[..., None], image, bridged)

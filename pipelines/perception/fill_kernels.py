@@ -3,7 +3,7 @@
 from pipelines.taichi_runtime import ti
 
 CHANNELS = 5
-"""Red, green, blue, and the strength of the texture along x and along y."""
+"""Red, green, blue, and the strength of fine and of coarse texture."""
 RADIUS = 4
 """A patch is 2 RADIUS + 1 pixels wide."""
 STRIDE = 3
@@ -11,15 +11,25 @@ STRIDE = 3
 
 _DIRECTIONS = 60
 _SAMPLES = 6
+_HEADINGS = 720
+_EDGE_SAMPLES = 24
 _TONE_FORGIVEN = 0.75
-"""The share of a difference in mean colour that a match is not charged for, since `vote` corrects it."""
+"""The share of a difference in mean brightness that a match is not charged for, since `vote` corrects it."""
+_TONE_CORRECTED = 0.96
+"""Below 1, so that chance tints die out over the rounds."""
+_FLARE = 0.2
+"""Added to colours before they are scaled, so that black can be lifted and its noise is not multiplied."""
 _UNUSABLE = 1e9
 
 Feature = ti.types.vector(CHANNELS, ti.f32)
 Features = ti.types.ndarray(Feature, ndim=2)
+Edge = ti.types.vector(6, ti.f32)
+Edges = ti.types.ndarray(Edge, ndim=1)
+Colours = ti.types.ndarray(ti.math.vec3, ndim=2)
 Plane = ti.types.ndarray(ti.f32, ndim=2)
 Flags = ti.types.ndarray(ti.u8, ndim=2)
 Shifts = ti.types.ndarray(ti.math.ivec2, ndim=2)
+Segments = ti.types.ndarray(ti.math.vec2, ndim=2)
 Points = ti.types.ndarray(ti.math.ivec2, ndim=1)
 
 
@@ -47,8 +57,18 @@ def _far_side(image: ti.template(), clearance: ti.template(), origin, direction)
     return distance, count, mean, ti.max(squares / ti.max(count, 1) - mean.norm_sqr(), 0.0)
 
 
+@ti.func
+def _crosses(segments: ti.template(), a, b):
+    crosses = False
+    for index in range(segments.shape[0]):
+        c, d = segments[index, 0], segments[index, 1]
+        if (b - a).cross(c - a) * (b - a).cross(d - a) < 0 and (d - c).cross(a - c) * (d - c).cross(b - c) < 0:
+            crosses = True
+    return crosses
+
+
 @ti.kernel
-def bridge(image: Features, clearance: Plane, wanted: Flags, level_bias: ti.f32, out: Features):
+def bridge(image: Features, clearance: Plane, wanted: Flags, fences: Segments, level_bias: ti.f32, out: Features):
     """Blend the lines through each wanted pixel, trusting short ones that meet the same thing at both ends.
 
     `clearance` is the distance to the nearest known pixel; `level_bias` is the extra trust in level lines.
@@ -64,18 +84,53 @@ def bridge(image: Features, clearance: Plane, wanted: Flags, level_bias: ti.f32,
                 behind, count_b, b, spread_b = _far_side(image, clearance, origin, -direction)
                 if count_a + count_b > 0:
                     value = (a * behind + b * ahead) / (ahead + behind)
-                    doubt = (a - b).norm_sqr() + spread_a + spread_b
-                    length = ti.sqrt(ahead * behind)
+                    doubt = (a - b).norm_sqr() + 0.4 * (spread_a + spread_b)
+                    reach = ahead * behind * (ahead + behind)
                     if count_a == 0 or count_b == 0:
                         value = a + b
                         doubt = 0.03 + 4 * (spread_a + spread_b)
-                        length = ti.select(count_a > 0, ahead, behind)
-                    doubt += 0.001 * _SAMPLES / ti.max(ti.min(count_a, count_b), 1)
-                    weight = (1 + level_bias * direction[1] ** 32) / (doubt * doubt * length * length)
+                        reach = 2 * ti.select(count_a > 0, ahead, behind) ** 3
+                    doubt += 0.004 + 0.0005 * (_SAMPLES - ti.min(count_a, count_b)) ** 2
+                    weight = (1 + level_bias * direction[1] ** 32) / (doubt * doubt * reach)
+                    if _crosses(fences, origin - behind * direction, origin + ahead * direction):
+                        weight *= 1e-3
                     total += weight * value
                     weights += weight
             if weights > 0:
                 out[y, x] = total / weights
+
+
+@ti.func
+def _interpolate(colour: ti.template(), at):
+    corner = ti.math.clamp(ti.floor(at, ti.i32), 0, ti.math.ivec2(colour.shape[0], colour.shape[1]) - 2)
+    y, x = corner
+    down, right = at - corner
+    upper = ti.math.mix(colour[y, x], colour[y, x + 1], right)
+    return ti.math.mix(upper, ti.math.mix(colour[y + 1, x], colour[y + 1, x + 1], right), down)
+
+
+@ti.kernel
+def trace_edges(colour: Colours, known: Flags, points: Points, length: ti.f32, found: Edges):
+    """For each point, the steadiest straight edge that leaves it: strength, heading (y, x) and step in colour."""
+    for index in points:
+        for turn in range(_HEADINGS):
+            angle = turn * 2 * ti.math.pi / _HEADINGS
+            heading = ti.math.vec2(ti.sin(angle), ti.cos(angle))
+            across = ti.math.vec2(heading[1], -heading[0])
+            count, total, squares = 0, ti.math.vec3(0), 0.0
+            while count < _EDGE_SAMPLES:
+                at = points[index] + heading * length * count / _EDGE_SAMPLES
+                if not _inside(known, ti.round(at, ti.i32)) or not known[ti.round(at, ti.i32)]:
+                    break
+                step = (_interpolate(colour, at + across) - _interpolate(colour, at - across)) / 2
+                count += 1
+                total += step
+                squares += step.norm_sqr()
+            if count > 0.5 * _EDGE_SAMPLES:
+                mean = total / count
+                strength = mean.norm() - 1.5 * ti.sqrt(ti.max(squares / count - mean.norm_sqr(), 0.0))
+                if strength > found[index][0]:
+                    found[index] = Edge(strength, heading, mean)
 
 
 @ti.func
@@ -105,6 +160,7 @@ def search(
     image: Features,
     trust: Plane,
     surcharge: Plane,
+    edge_distance: Plane,
     sources: Points,
     active: Flags,
     shifts: Shifts,
@@ -115,6 +171,7 @@ def search(
     """One PatchMatch sweep that improves `shifts`; successive sweeps run right, down, left and up.
 
     `surcharge` multiplies the cost of each source patch and is 0 where there is none; `sources` lists the others.
+    A patch on a straight edge pays for a source at another `edge_distance`.
     `row_cost` is the further factor per squared row of shift. Each patch makes `tries` random guesses.
     """
     along = 1 - sweep % 2
@@ -144,7 +201,9 @@ def search(
                     fresh = attempt == 0 or (shift != best).any()
                     if fresh and _inside(surcharge, source) and surcharge[source] > 0:
                         mean, cost = _compare(image, trust, centre, shift)
-                        cost += 1e-5 - _TONE_FORGIVEN * mean[:3].norm_sqr()
+                        cost += 1e-5 - _TONE_FORGIVEN * mean[:3].sum() ** 2 / 3
+                        if ti.abs(edge_distance[centre]) <= RADIUS:
+                            cost *= 1 + 4 * ti.min((edge_distance[centre] - edge_distance[source]) ** 2, 25)
                         cost *= surcharge[source] * (1 + row_cost * shift[0] ** 2)
                         if cost < lowest:
                             best, lowest = shift, cost
@@ -153,16 +212,20 @@ def search(
 
 
 @ti.kernel
-def tone_gaps(image: Features, trust: Plane, active: Flags, shifts: Shifts, gaps: Features):
-    """What each source patch lacks of the mean colour of the patch that it stands in for."""
+def tone_gains(image: Features, trust: Plane, active: Flags, shifts: Shifts, gains: Features):
+    """The factors that give each source patch the mean colour of the patch that it stands in for."""
     for node in ti.grouped(active):
         if active[node]:
-            mean, _ = _compare(image, trust, node * STRIDE, shifts[node])
-            gaps[node] = mean * Feature(1, 1, 1, 0, 0)
+            source = node * STRIDE + shifts[node]
+            total = Feature(0)
+            for dy, dx in ti.ndrange((-RADIUS, RADIUS + 1), (-RADIUS, RADIUS + 1)):
+                total += image[source[0] + dy, source[1] + dx]
+            gap, _ = _compare(image, trust, node * STRIDE, shifts[node])
+            gains[node] = 1 + _TONE_CORRECTED * gap / (total / (2 * RADIUS + 1) ** 2 + _FLARE)
 
 
 @ti.kernel
-def vote(image: Features, wanted: Flags, active: Flags, shifts: Shifts, gaps: Features, blend: ti.f32, out: Features):
+def vote(image: Features, wanted: Flags, active: Flags, shifts: Shifts, gains: Features, blend: ti.f32, out: Features):
     """Draw the wanted pixels from the patches over them, each weighted by a Gaussian of `blend` pixels."""
     for y, x in wanted:
         if wanted[y, x]:
@@ -173,6 +236,6 @@ def vote(image: Features, wanted: Flags, active: Flags, shifts: Shifts, gaps: Fe
                     if active[i, j]:
                         dy, dx = y - i * STRIDE, x - j * STRIDE
                         weight = ti.exp(-0.5 * (dy * dy + dx * dx) / (blend * blend))
-                        total += weight * (image[y + shifts[i, j][0], x + shifts[i, j][1]] + gaps[i, j])
+                        total += weight * gains[i, j] * (image[y + shifts[i, j][0], x + shifts[i, j][1]] + _FLARE)
                         weights += weight
-            out[y, x] = total / weights
+            out[y, x] = total / weights - _FLARE

@@ -29,5 +29,7 @@ def with_fringe(photo: Pixels, mask: Mask, visible: Mask) -> Mask:
     tips = odd & ndimage.binary_propagation(distance <= margin, mask=grown(odd, margin / 2))
 
     whole = np.zeros_like(mask)
-    whole[window] = (distance <= margin) | grown(tips & outside, margin)
+    widened = (distance <= margin) | grown(tips & outside, margin)
+    # Slivers of background between parts of the object are mostly its glow, and would mislead the fill.
+    whole[window] = widened | ~grown(~grown(widened, margin), margin)
     return whole

@@ -9,8 +9,9 @@ Window = tuple[slice, slice]
 
 
 def distance_to(mask: Mask) -> Floats:
-    """Pixels from each pixel to the nearest one of the mask."""
-    return np.asarray(cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5), np.float32)
+    """Pixels from each pixel to the nearest one of the mask; a million if it is empty."""
+    distance = cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
+    return np.minimum(distance, 1e6, dtype=np.float32)
 
 
 def grown(mask: Mask, pixels: float) -> Mask:
@@ -37,6 +38,11 @@ def halved(image: Floats, mask: Mask) -> tuple[Floats, Floats]:
     weight = mask.astype(np.float32)[..., None]
     share = _half(weight)
     return _half(image * weight) / np.maximum(share, 1e-6), share[..., 0]
+
+
+def halved_mask(mask: Mask) -> Mask:
+    """The pixels at half the size that the mask touches."""
+    return _half(mask.astype(np.float32))[..., 0] > 0
 
 
 def doubled(image: Floats, shape: tuple[int, ...]) -> Floats:

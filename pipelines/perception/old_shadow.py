@@ -10,12 +10,13 @@ from skimage.morphology import reconstruction
 from pipelines.arrays import Floats, Mask
 from pipelines.perception.fill_guide import features, guide
 from pipelines.perception.masked import blurred, distance_to, grown, spread
+from pipelines.perception.straight_edges import hidden_edges
 
 # Lengths are shares of the object's size, the square root of its area. Brightness is in sRGB.
 REACH = 2.5
 """No shadow is followed further than this."""
 _CONTACT_REACH = 0.3
-_PENUMBRA = 0.12
+_PENUMBRA = 0.2
 _CAST_BRIGHTNESS = 0.55
 """Beyond the contact shadow's reach, only what is this much darker than the ground counts as shadow."""
 _FAINTEST = 0.015
@@ -60,26 +61,44 @@ def shadow_gain(ground: Ground, zone: Mask, lit: Mask) -> Floats:
     if not seen.any() or not lit.any():
         return np.ones_like(ground.colour)
     levelness = float(np.cos(np.radians(ground.pitch_degrees)) ** 2)
-    unshaded = guide(features(ground.colour, lit), lit, ~lit & grown(zone, 0.2 * ground.size), levelness)[..., :3]
+    doubtful = ~lit & grown(zone | ground.body, 0.2 * ground.size)
+    edges = hidden_edges(ground.colour, lit, doubtful)
+    unshaded = guide(features(ground.colour, lit), lit, doubtful, edges, levelness)[..., :3]
     # Where the guess misplaces an edge by a pixel or two, its dark side must not pass for shadow.
     unshaded = ndimage.grey_erosion(unshaded, (3, 3, 1))
-    loss = _softened(ground, unshaded, seen) - _softened(ground, ground.colour, seen)
-    depth = np.where(seen, loss.mean(2), 0).clip(0)
+    loss = _loss(ground, unshaded, seen)
+    # Shade darkens all three colours; a change in only one or two is the ground's own.
+    grey = np.minimum(loss.mean(2), 1.3 * loss.min(2)).clip(0)
+    depth = seen * np.minimum(grey, _deepest(ground, zone))
 
     # A shadow starts at the foot and fades from there; whatever darkens again further out is the ground's own.
     contact = grown(ground.foot, max(0.04 * ground.size, 1.5))
     attached = reconstruction(depth * contact, depth)
-    share = (attached / np.maximum(depth, 1e-6)) * (attached / _FAINTEST - 1).clip(0, 1)
-    share *= (distance_to(~zone) / (0.05 * ground.size + 1)).clip(0, 1)
-    gain = np.exp(share[..., None] * loss.clip(0)).astype(np.float32)
+    share = (attached / grey.clip(1e-6)) * (attached / _FAINTEST - 1).clip(0, 1)
+    # Shade has a tint, but a strong one comes from a wrong guess at the ground's colour.
+    gain = np.exp(share[..., None] * loss.clip(0, 1.3 * grey[..., None])).astype(np.float32)
     return spread(gain, ~(zone & ~ground.visible))
 
 
-def _softened(ground: Ground, colour: Floats, seen: Mask) -> Floats:
-    """Log colour without its grain. Shadows soften away from the foot, so the blur can widen there."""
-    fine, broad = (blurred(colour, seen, max(share * ground.size, 0.7)) for share in (0.015, 0.05))
+def _deepest(ground: Ground, zone: Mask) -> Floats:
+    """The most that a shadow can take off log brightness: it falls to nothing at the edge of its zone."""
+    inside = (distance_to(~zone) / (_CONTACT_REACH * ground.size)).clip(0, 2)
+    return 0.2 * inside + 2 * inside**4
+
+
+def _loss(ground: Ground, unshaded: Floats, seen: Mask) -> Floats:
+    """What each colour's logarithm lacks of the unshaded ground's, without the grain."""
+
+    def over(pixels: Mask, blur: float) -> Floats:
+        sigma = max(blur * ground.size, 0.7)
+        return np.log((blurred(unshaded, pixels, sigma) + _BLACK) / (blurred(ground.colour, pixels, sigma) + _BLACK))
+
+    # Shadows soften away from the foot, so the blur widens there, but it must not carry a hard core past its edge.
+    fine, broad = over(seen, 0.015), over(seen, 0.05)
+    core = grown((np.minimum(fine, broad).mean(2) > -np.log(_CAST_BRIGHTNESS)) & seen, 0.03 * ground.size + 1)
+    broad = np.where(core[..., None], broad, over(seen & ~core, 0.05))
     away = (distance_to(ground.foot) / (0.2 * ground.size)).clip(0, 1)[..., None]
-    return np.log(fine + away * (broad - fine) + _BLACK)
+    return fine + away * (broad - fine)
 
 
 def _cast_shadow(ground: Ground, near: Mask) -> Mask:
@@ -87,12 +106,16 @@ def _cast_shadow(ground: Ground, near: Mask) -> Mask:
     nothing = np.zeros_like(near)
     if not (near & ground.visible).any():
         return nothing
-    brightness = blurred(ground.colour, ground.visible, max(0.025 * ground.size, 0.7)).mean(2) + _BLACK
+    colour = blurred(ground.colour, ground.visible, max(0.025 * ground.size, 0.7))
+    brightness = colour.mean(2) + _BLACK
     usual = np.percentile(brightness[near & ground.visible], 65)
     walled = np.where(ground.visible, brightness, usual)
     span = 2 * int(0.5 * ground.size) + 1
     flanks = np.maximum(*(cv2.morphologyEx(walled, cv2.MORPH_CLOSE, np.ones(line)) for line in ((span, 1), (1, span))))
     dark = ground.visible & (brightness < _CAST_BRIGHTNESS * np.minimum(flanks, usual))
+    # Shade is duller or bluer than the lit ground; what is warmer is another material.
+    warmth = colour[..., :2].max(2) - colour[..., 2]
+    dark &= warmth < max(np.median(warmth[near & ground.visible & (brightness >= usual)]), 0) + 0.05
     dark = ndimage.binary_opening(dark, iterations=max(round(0.03 * ground.size), 1))
     cast = ndimage.binary_propagation(dark & grown(ground.foot, 0.05 * ground.size + 1), mask=dark)
     offsets = np.argwhere(cast & ~near) - ndimage.center_of_mass(ground.foot)

@@ -8,7 +8,7 @@ import numpy as np
 from pipelines.arrays import Ints, Mask, Pixels
 from pipelines.cache import Arrays, cached, fingerprint
 
-_METHOD_VERSION = 1
+_METHOD_VERSION = 4
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class OldShadow:
     """The shadow that an object had in the photo."""
 
     centre: tuple[float, float]
-    """(x, y) in pixels, weighted by darkness."""
+    """(x, y) of its core in pixels, weighted by darkness."""
     darkness: float
     """The typical share of linear light that its core lacks, from 0 to 1."""
 
