@@ -5,16 +5,7 @@ import numpy as np
 from pipelines.physics.model import Body, Volume
 from pipelines.scene import Material
 
-
-def box(lower, upper, voxel, part=0):
-    lower, upper = np.array(lower, float), np.array(upper, float)
-
-    def shape(points):
-        beyond = np.maximum(lower - points, points - upper)
-        distance = np.linalg.norm(np.maximum(beyond, 0), axis=-1) + np.minimum(beyond.max(-1), 0)
-        return distance, np.full(distance.shape, part)
-
-    return Volume.sample(shape, lower, upper, voxel)
+box = Volume.box
 
 
 def ball(centre, radius, voxel):

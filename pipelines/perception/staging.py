@@ -90,14 +90,16 @@ def _meeting_depth(relief: Relief, placed: Sequence[Relief]) -> float:
     if not placed:
         return relief.depth
 
-    def apart(other: Relief) -> float:
+    def apart(other: Relief) -> Floats:
         across, down = (other.silhouette.pixels - relief.silhouette.centre).T
-        return float(np.hypot(across, np.where(down > 0, 0.3, 1) * down).min())
+        return np.asarray(np.hypot(across, np.where(down > 0, 0.3, 1) * down))
 
-    neighbour = min(placed, key=apart)
+    neighbour = min(placed, key=lambda other: apart(other).min())
+    nearest = neighbour.silhouette.pixels[np.argsort(apart(neighbour))[: 1 + len(neighbour.silhouette.pixels) // 20]]
+    depths = np.mean(neighbour.surfaces(nearest), 0)
     if relief.camera.pitch > np.pi / 4:
-        return neighbour.depth
-    return relief.depth * float(neighbour.centre[2] / relief.centre[2])
+        return float(depths.mean())
+    return relief.depth * float(relief.camera.unproject(nearest, depths)[:, 2].mean() / relief.centre[2])
 
 
 def _insert(relief: Relief, placed: Sequence[Relief], *, on_floor: bool) -> tuple[Relief, bool]:

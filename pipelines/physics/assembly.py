@@ -26,7 +26,7 @@ from pipelines.physics.tables import (
 )
 
 _RIGID_PATCH_VOXELS = 8
-_WELDED_SHARE = 0.3  # of a node's mass that must lie in a core or a hand for the node to move with it
+_WELDED_SHARE = 0.1  # of a node's mass that must lie in a core or a hand for the node to move with it
 _HAND_CELLS = 1.5
 _STEADYING = 2.5  # the springs' rate, in √(g / size): enough to win against toppling
 
@@ -124,7 +124,8 @@ class Assembly:
         cores = [self._core_row(body, core, lead + n, nodes[hosts == n]) for n, core in enumerate(body.cores)]
         solids = np.concatenate([*cores, *hands, *flesh])
         solids[:, Solid.lead], solids[:, Solid.awake], solids[:, Solid.turn] = lead, not body.standing, (0, 0, 0, 1)
-        solids[:, Solid.centre], solids[:, Solid.velocity] = solids[:, Solid.rest_centre], body.velocity
+        solids[:, Solid.centre] = solids[:, Solid.rest_centre]
+        solids[(solids[:, Solid.inverse_mass] > 0) | (solids[:, Solid.cell] > 0), Solid.velocity] = body.velocity
         return Rows(
             body,
             solids=slice(*self._append("solids", solids)),
@@ -134,8 +135,9 @@ class Assembly:
             nodes=slice(first_node, first_node + len(nodes)),
         )
 
-    def _shared_columns(self, body: Body, volume: Volume) -> dict[str, Any]:
-        rate = _STEADYING * np.sqrt(self._gravity / (min(volume.distance.shape[:2]) * volume.voxel))
+    def _shared_columns(self, body: Body, volume: Volume, least_facing_rate: float = 0) -> dict[str, Any]:
+        rate = _STEADYING * np.sqrt(self._gravity / (np.median(volume.distance.shape) * volume.voxel))
+        facing_rate = max(rate, least_facing_rate)
         return {
             "field_start": self._append("distances", volume.distance.ravel())[0],
             "field_shape": volume.distance.shape,
@@ -143,7 +145,7 @@ class Assembly:
             "voxel": volume.voxel,
             "friction": body.property_of("friction", volume.part[volume.distance < volume.voxel]).mean(),
             "facing": 0 if body.facing is None else body.facing,
-            "facing_rate": 0 if body.facing is None else rate,
+            "facing_rate": 0 if body.facing is None else facing_rate,
             "depth_rate": 2 * rate * body.keeps_depth,
         }
 
@@ -173,6 +175,7 @@ class Assembly:
             inverse_mass=free / masses.sum(),
             rest_inverse_inertia=inverse_inertia,
             inverse_inertia=inverse_inertia,
+            rolling_arm=body.rolling_resistance * np.sqrt(np.trace(spread) / masses.sum() / 0.6),
             bounce=body.property_of("bounce", parts).mean(),
             patches=self._add_patches(patches, offsets, solid, -1),
             **self._shared_columns(body, core),
@@ -196,6 +199,9 @@ class Assembly:
         own = np.abs(offsets).max(1) < 0.5 * lattice.cell + flesh.voxel  # the others lie on crumbs that were dropped
         friction = body.property_of("friction", flesh.part[tuple(voxels[own].T)])
         patches, offsets, owners = patch_rows(offsets[own], owners[own], friction)
+        # Thin flesh would slip in front of or behind what it meets, so it is steadied as firmly as it resists bending.
+        thickness = max(-4 * flesh.distance[flesh.distance < 0.5 * flesh.voxel].mean(), lattice.cell)
+        shear_speed = np.sqrt((amounts["mu"] / amounts["mass"]).min())
         return Solid.rows(
             1,
             rest_centre=np.average(nodes[:, Node.rest], 0, nodes[:, Node.mass]),
@@ -203,7 +209,7 @@ class Assembly:
             pieces=pieces,
             nodes=node_range,
             patches=self._add_patches(patches, offsets, solid, pieces[0] + owners),
-            **self._shared_columns(body, flesh),
+            **self._shared_columns(body, flesh, shear_speed / thickness),
         )
 
 

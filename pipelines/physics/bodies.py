@@ -20,6 +20,7 @@ _SILHOUETTE_CELLS = 260  # the cells that a thin body's flesh covers in the pict
 _MOST_CELLS_ACROSS = 48
 _LEAST_VOXEL_PX = 1.0
 _JOINT_CELLS = 1.25  # how far flesh reaches into a core
+_ROLLING_RESISTANCE = {"round": 0.2, "flat": 0.2, "ball": 0.01}
 _RIGID_WAVE_SPEED = 100.0  # m/s; at the speeds that things have in a picture, anything stiffer gives less than a pixel
 
 
@@ -53,6 +54,7 @@ def build_body(figure: Figure, *, shortest_substep: float) -> tuple[Body, list[s
         grip=None if figure.route is None else figure.route[0],
         standing=figure.standing,
         facing=facing,
+        rolling_resistance=_ROLLING_RESISTANCE[relief.shape],
         keeps_depth=not figure.standing and bool(relief.camera.forward @ UP > -0.7),
     )
     names = [f"{item.name}, {part.name}" for part in item.parts] or [item.name]
@@ -71,8 +73,8 @@ def _change(name: str, wanted: Material, used: Material) -> str:
     if used.kind != wanted.kind:
         return f"{name}: too stiff to deform visibly, so it was simulated as rigid"
     return (
-        f"{name}: too stiff or viscous for its size, so it was simulated with E = {used.youngs_modulus:.3g} Pa, "
-        f"ν = {used.poisson_ratio:.3f} and a viscosity of {used.viscosity:.3g} Pa·s"
+        f"{name}: too stiff for its size, so it was simulated with E = {used.youngs_modulus:.3g} Pa "
+        f"and ν = {used.poisson_ratio:.3f}"
     )
 
 

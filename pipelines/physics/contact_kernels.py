@@ -4,7 +4,7 @@ An impulse acts on a rigid solid's momentum or on the 27 grid nodes under a poin
 and soft both ways. A contact never pulls, and it does nothing until its gap would close within the substep.
 """
 
-from pipelines.physics.anchor_kernels import is_awake, push, velocity_of
+from pipelines.physics.anchor_kernels import as_matrix, is_awake, push, velocity_of
 from pipelines.physics.tables import FLOOR, Anchor, Contact, Solid
 from pipelines.taichi_runtime import ti
 
@@ -84,6 +84,30 @@ def _better_impulse(contact, relative):
 
 
 @ti.func
+def _brake(state: ti.template(), solid, sweep):
+    """Rolling resistance, improved in the same sweeps as the contacts' impulses."""
+    row = state.solids[solid]
+    inverse_inertia = as_matrix(row[Solid.inverse_inertia])
+    if inverse_inertia.trace() > 0:
+        applied = (sweep > 0) * row[Solid.braking]
+        braking = row[Solid.braking] - (sweep > 0) * row[Solid.spin] / inverse_inertia.norm()
+        braking *= ti.min(1, row[Solid.rolling_arm] * row[Solid.pressed] / (braking.norm() + 1e-30))
+        state.solids[solid][Solid.braking] = braking
+        state.solids[solid][Solid.spin] = row[Solid.spin] + inverse_inertia @ (braking - applied)
+
+
+@ti.func
+def _record(state: ti.template(), row, relative, dt):
+    contact = state.contacts[row]
+    state.contacts[row][Contact.gap] = contact[Contact.gap] + dt * relative.dot(contact[Contact.normal])
+    pressing = contact[Contact.impulse].dot(contact[Contact.normal])
+    near, far = _solids(state, row)
+    state.solids[near][Solid.pressed] = state.solids[near][Solid.pressed] + pressing
+    state.solids[far][Solid.pressed] = state.solids[far][Solid.pressed] + pressing
+    state.solids[near][Solid.touch] = state.solids[near][Solid.touch] + pressing * (far != FLOOR)
+
+
+@ti.func
 def resolve_contacts(state: ti.template(), dt):
     count = 0
     for entry in range(state.close[0]):
@@ -93,6 +117,11 @@ def resolve_contacts(state: ti.template(), dt):
             count += 1
     # Sweep 0 repeats the last substep's impulses, the middle sweeps improve them, and the last moves the gaps on.
     for sweep in range(_SWEEPS + 2):
+        for solid in range(state.solids.shape[0]):
+            if sweep <= _SWEEPS:
+                _brake(state, solid, sweep)
+            else:
+                state.solids[solid][Solid.pressed] = 0
         for entry in range(count):
             row = state.live[entry]
             contact = state.contacts[row]
@@ -104,10 +133,7 @@ def resolve_contacts(state: ti.template(), dt):
                     state.contacts[row][Contact.impulse] = impulse
                     change = impulse - change
                 else:
-                    state.contacts[row][Contact.gap] = contact[Contact.gap] + dt * relative.dot(contact[Contact.normal])
-                    near, far = _solids(state, row)
-                    if far != FLOOR:
-                        state.solids[near][Solid.touch] = state.solids[near][Solid.touch] + change.norm()
+                    _record(state, row, relative, dt)
                     change = vec3(0)
             if change.any():
                 for side in range(2):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from pipelines.arrays import Floats, Ints
@@ -37,6 +38,17 @@ class Volume:
         distance, part = shape(points)
         return cls(origin, voxel, distance.astype(np.float32), part)
 
+    @classmethod
+    def box(cls, lower: ArrayLike, upper: ArrayLike, voxel: float, part: int = 0) -> "Volume":
+        low, high = np.asarray(lower, float), np.asarray(upper, float)
+
+        def shape(points: Floats) -> tuple[Floats, Ints]:
+            beyond = np.maximum(low - points, points - high)
+            distance = np.linalg.norm(np.maximum(beyond, 0), axis=-1) + np.minimum(beyond.max(-1), 0)
+            return distance, np.full(distance.shape, part)
+
+        return cls.sample(shape, low, high, voxel)
+
     def centres(self, voxels: Ints) -> Floats:
         return self.origin + voxels * self.voxel
 
@@ -65,6 +77,8 @@ class Body:
     """(3,) an axis about which it turns freely, while a spring steadies it against turning any other way."""
     keeps_depth: bool = False
     """A spring keeps its centre at its first z."""
+    rolling_resistance: float = 0.0
+    """The slope on which a rigid ball of it would just not roll. It stands for the flats and dents of real things."""
     velocity: tuple[float, float, float] = (0.0, 0.0, 0.0)
 
     def property_of(self, name: str, parts: Ints) -> Floats:

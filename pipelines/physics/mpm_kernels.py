@@ -4,9 +4,12 @@ A particle therefore keeps its weights for ever. Flesh cannot tear or drift from
 piece share one gather and one scatter, summed axis by axis. Grid-to-particle and particle-to-grid are one pass. Each
 piece writes what it gives its nodes to rows of its own, which each node then adds up in a fixed order: nothing is
 atomic, on any device, and the result does not depend on the number of threads.
+
+Matrices are transposed here: row i belongs to rest axis i.
 """
 
 from pipelines.physics.anchor_kernels import as_matrix, cofactor, is_awake, spline
+from pipelines.physics.stability import VISCOUS_STIFFNESS
 from pipelines.physics.tables import Node, Particle, Piece, Solid, LANES
 from pipelines.taichi_runtime import ti
 
@@ -15,20 +18,28 @@ _BLOCK, _PLANE, _LINE, _PARTICLES = (ti.types.vector(n * LANES, ti.f32) for n in
 
 
 @ti.func
-def _stress(particle, deformation, rate):
-    """First Piola stress times volume, for stable neo-Hookean flesh (Smith et al. 2018) with Kelvin-Voigt viscosity.
+def _viscous_stress(particle, deformation, change, dt):
+    """The second Piola stress, times volume, of a spring and dashpot that act in parallel with the elastic stress.
 
-    Matrices are transposed: row i belongs to rest axis i. Unlike the logarithmic model it needs no decomposition and
-    turns crushed or inverted flesh right again.
+    Slow motion meets the dashpot's viscosity and fast motion the spring, so no viscosity outruns the time step.
+    """
+    spring, viscosity = VISCOUS_STIFFNESS * particle[Particle.mu], particle[Particle.viscosity]
+    straining = deformation @ change.transpose()
+    loading = spring * 6 / ti.max(6, deformation.norm_sqr()) * (straining + straining.transpose())
+    return (as_matrix(particle[Particle.viscous_stress]) + loading) * (viscosity / (viscosity + dt * spring + 1e-30))
+
+
+@ti.func
+def _elastic_stress(particle, deformation):
+    """First Piola stress times volume, for stable neo-Hookean flesh (Smith et al. 2018).
+
+    Unlike the logarithmic model it needs no decomposition, and it turns crushed or inverted flesh right again.
     """
     area = cofactor(deformation)
     swelling = deformation[0, :].dot(area[0, :]) - 1
     # Stretched flesh would stiffen without bound and outrun the time step, so its bulk modulus is eased.
     pressure = (particle[Particle.lam] + particle[Particle.mu]) * swelling * 6 / ti.max(6, area.norm_sqr())
-    straining = deformation @ rate.transpose()
-    viscosity = particle[Particle.viscosity] * 6 / ti.max(6, deformation.norm_sqr())
-    viscous = viscosity * (straining + straining.transpose()) @ deformation
-    return particle[Particle.mu] * (deformation - area) + pressure * area + viscous
+    return particle[Particle.mu] * (deformation - area) + pressure * area
 
 
 @ti.func
@@ -88,16 +99,18 @@ def _store(array: ti.template(), first, values: ti.template(), count: ti.templat
 
 @ti.func
 def _update_particle(particle, plain, along_x, along_y, weights, slopes, dt):
-    """Deform one particle, and return its new F and what it gives back to the three lines of nodes that it read.
+    """Deform one particle. Returns its new F and viscous stress, and what it gives back to three lines of nodes.
 
     Those are velocities already summed over x and y: plainly, with the gradient's weights for x, and those for y.
     """
     per_cell, mass = particle[Particle.per_cell], particle[Particle.mass]
     affine = mat3(weights @ along_x, weights @ along_y, slopes @ plain)
-    deformation = as_matrix(particle[Particle.deformation]) + dt * per_cell * affine
-    flux = 0.25 * mass * affine - dt * per_cell * _stress(particle, deformation, per_cell * affine)
+    change = dt * per_cell * affine
+    deformation = as_matrix(particle[Particle.deformation]) + change
+    viscous = _viscous_stress(particle, deformation, change, dt)
+    flux = 0.25 * mass * affine - dt * per_cell * (_elastic_stress(particle, deformation) + viscous @ deformation)
     plain_out = weights.outer_product(mass * (weights @ plain)) + slopes.outer_product(flux[2, :])
-    return deformation, plain_out, weights.outer_product(flux[0, :]), weights.outer_product(flux[1, :])
+    return deformation, viscous, plain_out, weights.outer_product(flux[0, :]), weights.outer_product(flux[1, :])
 
 
 @ti.func
@@ -134,7 +147,7 @@ def transfer(state: ti.template(), batch, step):
                     row = (8 * batch + 4 * a + 2 * b + c) * Particle.width
                     _load(state.particles, row, particles)
                     for lane in range(LANES):
-                        deformation, plain, along_x, along_y = _update_particle(
+                        deformation, viscous, plain, along_x, along_y = _update_particle(
                             _lane(particles, lane),
                             _matrix_in(line, lane),
                             _matrix_in(line_x, lane),
@@ -144,10 +157,11 @@ def transfer(state: ti.template(), batch, step):
                             step.dt,
                         )
                         _add_matrix(deformation, particles, lane, 0)
+                        _add_matrix(viscous, particles, 9 * LANES + lane, 0)
                         _add_matrix(plain, line_out, lane, c)
                         _add_matrix(along_x, line_x_out, lane, c)
                         _add_matrix(along_y, line_y_out, lane, c)
-                    _store(state.particles, row, particles, 9)
+                    _store(state.particles, row, particles, 18)
                 _scatter(wy, line_out, plane_out, b)
                 _scatter(gy, line_y_out, plane_out, 1)
                 _scatter(wy, line_x_out, plane_x_out, b)

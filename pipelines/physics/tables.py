@@ -26,6 +26,9 @@ class Solid(Table):
     inverse_inertia = Column(9)
     friction = Column()
     bounce = Column()
+    rolling_arm = Column()  # contacts resist its turning with up to their pressing force times this length
+    pressed = Column()  # sum of its contacts' normal impulses in the last substep
+    braking = Column(3)  # the angular impulse with which they resisted
     facing = Column(3)  # the axis that it is steadied about
     facing_rate = Column()  # rad/s of that spring; 0 lets it tumble
     depth_rate = Column()  # rad/s of the spring that keeps it at its first z
@@ -53,6 +56,7 @@ class Piece(Table):
 
 class Particle(Table):
     deformation = Column(9)  # F, by columns
+    viscous_stress = Column(9)  # only these first two change
     mass = Column()
     mu = Column()  # Lamé parameters and viscosity, each times the particle's volume
     lam = Column()

@@ -14,6 +14,7 @@ from pipelines.render.mesh import Mesh
 
 GAMMA = 2.2
 _LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
+_CONTRAST = 1.7  # cameras' tone curves deepen shade beyond what sRGB's gamma alone would show
 _FLATTEST = 1.6  # the key's run over its rise; longer shadows would reach where the floor is unknown
 
 
@@ -30,10 +31,10 @@ class Light:
     def estimate(cls, camera: Camera, seen: Sequence[tuple[Figure, Mesh, OldShadow | None]]) -> Self:
         """From the figures that were in the photo. With none, it is overhead and a little to the upper left."""
         ahead = np.array([0, 0, np.cos(camera.pitch) ** 2 - 0.7 * np.sin(camera.pitch) ** 2])
-        runs, weights = [0.35 * ahead - (0.25, 0, 0)], [0.15]
+        runs, weights = [0.1 * ahead - (0.25, 0, 0)], [0.15]
         hardness = [0.0]
         for figure, mesh, shadow in seen:
-            runs.append(0.35 * ahead + (1.5 * shading_slope(figure, mesh)[0], 0, 0))
+            runs.append(0.1 * ahead + (1.5 * shading_slope(figure, mesh)[0], 0, 0))
             weights.append(0.3 / len(seen))
             if shadow is not None and np.isfinite(depth := camera.level_depth(shadow.centre)):
                 # The part of a shadow that shows lies farther out than its middle does.
@@ -53,7 +54,7 @@ class Light:
     def left_by(self, hidden: Floats) -> Floats:
         """The share of light that remains, given (n, 2) hidden shares of the sky and of the key."""
         sky, key = np.tanh(1.25 * hidden).T
-        return np.asarray(1 - 0.9 * ((1 - self.key) * sky + self.key * key))
+        return np.asarray((1 - 0.92 * ((1 - self.key) * sky + self.key * key)) ** _CONTRAST)
 
 
 def shading_slope(figure: Figure, mesh: Mesh) -> Floats:

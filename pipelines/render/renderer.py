@@ -14,7 +14,7 @@ from pipelines.render.backdrop import Backdrop, fixed_parts
 from pipelines.render.light import GAMMA, Light, shading_slope
 from pipelines.render.mesh import Mesh
 from pipelines.render.raster_kernels import SAMPLES, Canvas, Vertex
-from pipelines.render.shadows import Clusters, Floor, light_on
+from pipelines.render.shadows import Clusters, Discs, Floor, light_on
 from pipelines.taichi_runtime import start, ti, to_device
 
 _STILL_PX = 0.25  # a figure that has moved less than this still shows as the photo's own pixels
@@ -42,11 +42,11 @@ class _Actor:
         self.figure, self.mesh, self.rows = figure, mesh, rows
         self.clusters = Clusters(mesh)
         self.fixed = fixed_parts(figure)[mesh.parts] & (not figure.item.inserted)
-        self.rest_discs = self.discs = self.clusters.discs(mesh.points, mesh.normals)
+        self.discs = self.clusters.discs(mesh.points, mesh.normals)
         self.rest_light: Floats | float = 1.0
         self.shadow: Floats | None = None
         self.moved = self.departed = float(figure.item.inserted)
-        self.points = np.empty((0, 3), np.float32)
+        self.points = self.normals = np.empty((0, 3), np.float32)
         self.box: Box | None = None
         self._light = light
         self._first_light = light.on(mesh.normals)
@@ -59,7 +59,8 @@ class _Actor:
     def pose(self, camera: Camera, points: Floats, normals: Floats) -> None:
         if np.array_equal(points, self.points):
             return
-        self.points, self.discs, self.shadow = points, self.clusters.discs(points, normals), None
+        self.points, self.normals = points, normals
+        self.discs, self.shadow = self.clusters.discs(points, normals), None
         self.turning = np.clip(self._light.on(normals) / self._first_light, *_GAINS)
         relief = self.figure.relief
         travel_px = float(np.abs(points - self.mesh.points).max()) / relief.metres_per_pixel - _STILL_PX
@@ -147,6 +148,7 @@ class Renderer:
         for actor in self._actors:
             if actor.departed and not actor.fixed.any():
                 if actor.shadow is None:
-                    actor.shadow = self._floor.shadow(actor.discs, self.light)
+                    surface = Discs(actor.points, actor.normals * actor.clusters.vertex_areas)
+                    actor.shadow = self._floor.shadow(actor.discs, surface, self.light)
                 light *= 1 - np.float32(actor.departed) * actor.shadow
         return light

@@ -20,6 +20,8 @@ from pipelines.taichi_runtime import ti
 
 _DISCS = 300
 _FLOOR_COLUMNS = 160  # samples across the picture's long side
+_SUBCELLS = 3
+_CONTACT_DARKNESS = 0.85
 _FAINTEST = 0.025  # fainter shade is dropped, so that a shadow ends and the photo beyond it is untouched
 
 
@@ -70,6 +72,7 @@ class Clusters:
         groups = np.unique(np.ravel_multi_index(tuple(cells.T), cells.max(0) + 1), return_inverse=True)[1]
         self._sum = sparse.csr_array((areas.astype(np.float32), (groups, np.arange(len(areas)))))
         self._areas = self._sum.sum(1)[:, None]
+        self.vertex_areas = areas.astype(np.float32)[:, None]
         centres = self._sum @ mesh.points / self._areas
         count = min(8, len(centres))
         apart, nearest = KDTree(centres).query(mesh.points, list(range(1, count + 1)))
@@ -92,23 +95,42 @@ class Floor:
         across = max(2, round(max(width, height) / _FLOOR_COLUMNS))
         # Seen at a low angle, a shadow is much shorter in the picture than it is wide.
         self._step = np.array([across, max(1, round(across * max(0.5, np.sin(camera.pitch))))])
-        self._size = camera.size
+        self._camera = camera
         self.shape = (-(-height // self._step[1]), -(-width // self._step[0]))
         pixels = (np.argwhere(np.ones(self.shape))[:, ::-1] + 0.5) * self._step
         depths = camera.level_depth(pixels)
         self._seen = np.flatnonzero(depths < 20 * camera.distance_m)
         self._points = camera.unproject(pixels[self._seen], depths[self._seen]).astype(np.float32)
 
-    def shadow(self, discs: Discs, light: Light) -> Floats:
-        """The share of light that the discs take from each grid point."""
+    def shadow(self, discs: Discs, surface: Discs, light: Light) -> Floats:
+        """The share of light that a body takes from each grid point, given as coarse discs and as its fine surface."""
         fade = discs.fade(self._points, light)
         near = fade > 0
-        # A base that lies on the floor is edge-on to it and would hide nothing, so the floor is taken a little lower.
-        points = self._points[near] - 0.3 * discs.spacing * light.direction
-        taken = 1 - light.left_by(discs.hide(points, np.broadcast_to(UP, points.shape), light))
-        shadow = np.zeros(self.shape, np.float32)
-        shadow.flat[self._seen[near]] = np.maximum(taken * fade[near] - _FAINTEST, 0) / (1 - _FAINTEST)
-        return shadow
+        # Closer to the floor than they are to each other, the discs would show one by one.
+        heights = discs.centres[:, 1:2]
+        raised = Discs(discs.centres + (np.hypot(heights, 0.8 * discs.spacing) - heights) * UP, discs.normals)
+        points = self._points[near]
+        taken = 1 - light.left_by(raised.hide(points, np.broadcast_to(UP, points.shape), light))
+        soft = np.zeros(self.shape, np.float32)
+        soft.flat[self._seen[near]] = taken * fade[near]
+        shadow = 1 - (1 - soft) * (1 - _CONTACT_DARKNESS * self._contact(surface, discs.spacing))
+        return np.asarray(np.maximum(shadow - _FAINTEST, 0) / (1 - _FAINTEST), np.float32)
+
+    def _contact(self, surface: Discs, reach: float) -> Floats:
+        """From 0 to 1, how closely the underside covers each grid point: the crevice that the discs are too coarse for."""
+        low = np.flatnonzero((surface.centres[:, 1] < 2 * reach) & (surface.normals[:, 1] < 0))
+        pixels, depths = self._camera.project(surface.centres[low] * (1, 0, 1))
+        cell_area = self._step.prod() * self._camera.metres_per_pixel(1) ** 2 * depths**3 / self._camera.height_m
+        closeness = (1 - np.maximum(surface.centres[low, 1], 0) / (2 * reach)) ** 3
+        weights = (depths > 0) * -surface.normals[low, 1] * closeness / np.maximum(cell_area, 1e-20)
+        # Counted on a finer grid and averaged down, so that the shadow glides instead of hopping between cells.
+        fine = np.floor(pixels / self._step * _SUBCELLS).astype(int)
+        size = np.array(self.shape[::-1]) * _SUBCELLS
+        within = ((fine >= 0) & (fine < size)).all(1)
+        cover = np.zeros(size[::-1], np.float32)
+        np.add.at(cover, (fine[within, 1], fine[within, 0]), weights[within].astype(np.float32) * _SUBCELLS**2)
+        cover = cv2.resize(cv2.blur(cover, (2 * _SUBCELLS + 1,) * 2), self.shape[::-1], interpolation=cv2.INTER_AREA)
+        return np.asarray(np.tanh(2 * cover))
 
     def enlarge(self, grid: Floats, box: tuple[int, int, int, int]) -> Floats:
         """Values on the grid at each pixel of a box [x0, y0, x1, y1]."""
@@ -120,7 +142,7 @@ class Floor:
         """The pixels that the grid's non-zero values reach."""
         x, y, width, height = cv2.boundingRect((grid > 0).view(np.uint8))
         first = np.maximum((np.array([x, y]) - 1) * self._step, 0)
-        last = np.minimum(np.array([x + width + 1, y + height + 1]) * self._step, self._size)
+        last = np.minimum(np.array([x + width + 1, y + height + 1]) * self._step, self._camera.size)
         return (int(first[0]), int(first[1]), int(last[0]), int(last[1])) if width else None
 
 

@@ -1,0 +1,31 @@
+"""The block in Genesis. `solver.py` runs this in Genesis's own environment and reads the last line."""
+
+import json
+
+import block
+import genesis as gs
+
+gs.init(backend=gs.cpu, precision="32", logging_level="error")
+scene = gs.Scene(
+    sim_options=gs.options.SimOptions(dt=block.SUBSTEP * block.SUBSTEPS_PER_CALL, substeps=block.SUBSTEPS_PER_CALL),
+    mpm_options=gs.options.MPMOptions(
+        lower_bound=(0, 0, 0), upper_bound=(1, 1, 1), grid_density=1 / block.CELL, particle_size=block.CELL / 2
+    ),
+    show_viewer=False,
+)
+floor = 3 * block.CELL  # Genesis keeps this much of its grid as padding
+cube = scene.add_entity(
+    gs.morphs.Box(pos=(0.5, 0.5, floor + block.DROP + block.SIDE / 2), size=(block.SIDE,) * 3),
+    gs.materials.MPM.Elastic(
+        E=block.YOUNGS_MODULUS, nu=block.POISSON_RATIO, rho=block.DENSITY, model="neohooken", sampler="regular"
+    ),
+)
+scene.build()
+
+
+def advance() -> int:
+    scene.step(update_visualizer=False)
+    return block.SUBSTEPS_PER_CALL
+
+
+print(json.dumps(block.measure(advance, lambda: cube.get_particles_pos().numpy().reshape(-1, 3).astype(float))))

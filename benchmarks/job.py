@@ -1,0 +1,90 @@
+"""Seconds and memory of `jostle render` as a whole process, after a change of material, beside a yardstick.
+
+python benchmarks/job.py SCENE... [--runs N] [--yardstick PICTURE]
+
+The yardstick is the time that x264 (veryfast, crf 18) takes to encode 80 copies of a picture, by default the scene's
+background. It makes figures from different machines comparable.
+"""
+
+import argparse
+import json
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import av
+import psutil
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT))
+
+from pipelines.media import read_picture  # noqa: E402
+from pipelines.scene import Scene, load_scene  # noqa: E402
+
+
+def yardstick(picture: Path, folder: Path) -> float:
+    pixels = read_picture(picture)[..., :3]
+    pixels = pixels[: len(pixels) // 2 * 2, : pixels.shape[1] // 2 * 2].copy()
+    began = time.perf_counter()
+    with av.open(str(folder / "yardstick.mp4"), "w") as container:
+        stream = container.add_stream("libx264", 30, {"preset": "veryfast", "crf": "18"})
+        stream.height, stream.width = pixels.shape[:2]
+        for _ in range(80):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+        container.mux(stream.encode())
+    return time.perf_counter() - began
+
+
+def with_other_materials(scene: Scene, stiffening: float) -> str:
+    document = scene.model_dump(mode="json", exclude_none=True)
+    for item in document["objects"]:
+        for owner in (item, *item["parts"]):
+            if "material" in owner:
+                owner["material"]["youngs_modulus"] *= stiffening
+    return json.dumps(document)
+
+
+def render(scene: Path, folder: Path) -> tuple[float, int]:
+    """Seconds, and the peak of the resident bytes of the command and its worker together."""
+    command = [sys.executable, "-c", "from app.cli import cli; cli()", "render", str(scene), "-o", str(folder)]
+    began, peak = time.perf_counter(), 0
+    with (folder.parent / "log").open("w+") as log:
+        process = psutil.Popen(command, cwd=ROOT, stdout=log, stderr=log)
+        while process.poll() is None:
+            try:
+                peak = max(peak, sum(p.memory_info().rss for p in (process, *process.children())))
+            except psutil.NoSuchProcess:
+                continue
+            time.sleep(0.05)
+    if process.returncode:
+        sys.exit((folder.parent / "log").read_text())
+    return time.perf_counter() - began, peak
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("scenes", nargs="+", type=Path)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--yardstick", type=Path)
+    options = parser.parse_args()
+    for file in options.scenes:
+        scene = load_scene(file)
+        with tempfile.TemporaryDirectory() as scratch:
+            folder, changed = Path(scratch), Path(scratch, "scene.json")
+            render(file.resolve(), folder / "out")  # fills the caches
+            runs = []
+            for run in range(options.runs):
+                changed.write_text(with_other_materials(scene, 1.1 + 0.1 * run), encoding="utf-8")
+                runs.append(
+                    (*render(changed, folder / "out"), yardstick(options.yardstick or scene.background, folder))
+                )
+            seconds, peak, unit = (statistics.median(column) for column in zip(*runs, strict=True))
+            stages = json.loads((folder / "out" / "report.json").read_bytes())["seconds"]
+        print(f"{file.stem}: {seconds:.1f} s, {seconds / unit:.1f} yardsticks of {unit:.2f} s, {peak / 1e9:.2f} GB")
+        print("  " + ", ".join(f"{stage} {value:.1f}" for stage, value in stages.items()))
+
+
+if __name__ == "__main__":
+    main()
