@@ -10,7 +10,7 @@ from PIL import Image, ImageFilter
 
 from app.draft import Draft, Point
 from pipelines.media import read_picture
-from pipelines.perception.segment import select
+from pipelines.perception.cutouts.segment import select
 from pipelines.scene import SceneObject, Selection
 
 _LONG_SIDE = 1280

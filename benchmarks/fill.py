@@ -14,7 +14,7 @@ from skimage import data
 
 from pipelines.arrays import Mask, Pixels
 from pipelines.media import read_picture, write_png
-from pipelines.perception.fill import fill
+from pipelines.perception.background.fill import fill
 from pipelines.perception.masked import window_around
 
 BUNDLED = ("brick", "grass", "gravel", "coffee", "chelsea", "rocket")

@@ -10,13 +10,14 @@ from skimage import data
 
 from pipelines.errors import InputError
 from pipelines.media import write_png
-from pipelines.perception import cast as cast_module
-from pipelines.perception.cast import gather
-from pipelines.perception.colour_match import Light, match
-from pipelines.perception.edges import soften
-from pipelines.perception.masks import Window, pieces
-from pipelines.perception.settling import settle
+from pipelines.perception.cutouts import cast as cast_module
+from pipelines.perception.cutouts.cast import gather
+from pipelines.perception.cutouts.colour_match import Light, match
+from pipelines.perception.cutouts.edges import soften
+from pipelines.perception.cutouts.settling import settle
+from pipelines.perception.masks import pieces
 from pipelines.scene import Scene
+from pipelines.window import Window
 
 WIDTH, HEIGHT = 240, 160
 ROWS, COLUMNS = np.mgrid[:HEIGHT, :WIDTH] + 0.5
@@ -196,9 +197,9 @@ def test_another_material_and_place_need_no_new_cutting(scene_of):
     gather(scene_of(photo, masked(disc()), masked(disc(), image=photo)))
     changed = scene_of(photo, masked(disc(), material="jelly"), masked(disc(), image=photo, at=[9, 9]))
     script = (
-        "import sys; from pipelines.scene import Scene; from pipelines.perception.cast import gather;"
+        "import sys; from pipelines.scene import Scene; from pipelines.perception.cutouts.cast import gather;"
         "gather(Scene.model_validate_json(sys.argv[1]));"
-        "assert not {'torch', 'transformers', 'pipelines.perception.cutting'} & set(sys.modules)"
+        "assert not {'torch', 'transformers', 'pipelines.perception.cutouts.cutting'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, changed.model_dump_json(exclude_unset=True)], check=True)
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from skimage import data
 
-from pipelines.perception.fill import fill
+from pipelines.perception.background.fill import fill
 
 Y, X = np.mgrid[:200, :260]
 HOLE = np.hypot((X - 130) / 55, (Y - 100) / 35) < 1

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from skimage import data
 
-from pipelines.perception import erase
-from pipelines.perception.plate import Hole, clear
+from pipelines.perception.background import erase
+from pipelines.perception.background.plate import Hole, clear
 
 Y, X = np.mgrid[:220, :300]
 NOTHING = np.zeros(X.shape, bool)

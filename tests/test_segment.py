@@ -6,10 +6,11 @@ import torch
 from skimage import data
 
 from pipelines.errors import JostleError
-from pipelines.perception import sam, tracing
-from pipelines.perception.masks import Window, overlap, pieces
-from pipelines.perception.segment import mask_of, select
+from pipelines.perception.cutouts import sam, tracing
+from pipelines.perception.cutouts.segment import mask_of, select
+from pipelines.perception.masks import overlap, pieces
 from pipelines.scene import Selection
+from pipelines.window import Window
 
 COINS = np.dstack([data.coins()] * 3)
 

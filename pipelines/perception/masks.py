@@ -1,7 +1,6 @@
-"""Measures and repairs of masks, and the windows that keep work on a large picture local."""
+"""Measures and repairs of masks."""
 
-from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -10,44 +9,6 @@ from numpy.typing import NDArray
 from pipelines.arrays import Floats, Ints, Mask
 
 _Picture = TypeVar("_Picture", bound=NDArray[Any])
-
-
-@dataclass(frozen=True)
-class Window:
-    """A rectangle of whole pixels, without its right and bottom edges."""
-
-    left: int
-    top: int
-    right: int
-    bottom: int
-
-    @classmethod
-    def around(cls, mask: Mask) -> Self:
-        left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
-        return cls(left, top, left + width, top + height)
-
-    @classmethod
-    def covering(cls, box: Floats) -> Self:
-        (left, top), (right, bottom) = np.floor(box[:2]), np.ceil(box[2:])
-        return cls(int(left), int(top), int(right), int(bottom))
-
-    @property
-    def size(self) -> tuple[int, int]:
-        return self.right - self.left, self.bottom - self.top
-
-    @property
-    def box(self) -> Floats:
-        return np.array([self.left, self.top, self.right, self.bottom], np.float64)
-
-    @property
-    def index(self) -> tuple[slice, slice]:
-        return slice(self.top, self.bottom), slice(self.left, self.right)
-
-    def grown(self, margin: int, *, within: NDArray[Any]) -> Self:
-        """Larger by `margin` on each side, as far as the picture `within` reaches."""
-        height, width = within.shape[:2]
-        left, top = max(self.left - margin, 0), max(self.top - margin, 0)
-        return type(self)(left, top, min(self.right + margin, width), min(self.bottom + margin, height))
 
 
 def resized(picture: _Picture, size: tuple[int, int]) -> _Picture:

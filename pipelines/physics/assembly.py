@@ -14,6 +14,7 @@ from pipelines.physics.model import Body, Volume
 from pipelines.physics.skin import patch_rows, skin_points
 from pipelines.physics.tables import (
     CONTACTS_PER_PATCH,
+    LANES,
     Anchor,
     Contact,
     Node,
@@ -22,7 +23,6 @@ from pipelines.physics.tables import (
     Piece,
     Solid,
     Weld,
-    LANES,
 )
 
 _RIGID_PATCH_VOXELS = 8

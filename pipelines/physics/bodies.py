@@ -7,9 +7,9 @@ import numpy as np
 from scipy import ndimage
 
 from pipelines.arrays import Floats, Mask
-from pipelines.perception.camera import UP
-from pipelines.perception.relief import Relief
-from pipelines.perception.staging import Figure
+from pipelines.perception.lifting.camera import UP
+from pipelines.perception.lifting.placing import Figure
+from pipelines.perception.lifting.relief import Relief
 from pipelines.physics.model import VOXELS_PER_CELL, Body, Volume
 from pipelines.physics.stability import steppable
 from pipelines.scene import Material

@@ -7,23 +7,23 @@ from dataclasses import dataclass, replace
 from pipelines import worker
 from pipelines.arrays import Pixels
 from pipelines.events import Event, Frame, Progress, Stopwatch, Summary
-from pipelines.perception.cast import gather
+from pipelines.perception.cutouts.cast import gather
 from pipelines.scene import Scene
+from pipelines.window import Window
 
 
 @dataclass(frozen=True)
 class Shot:
     """A frame as the worker sends it: only the window that differs from the photo."""
 
-    left: int
-    top: int
+    window: Window
     pixels: Pixels
     points: dict[str, tuple[float, float] | None]
     interest: float
 
     def over(self, photo: Pixels) -> Frame:
         frame = photo.copy()
-        frame[self.top : self.top + self.pixels.shape[0], self.left : self.left + self.pixels.shape[1]] = self.pixels
+        frame[self.window.index] = self.pixels
         return Frame(frame, self.points, self.interest)
 
 

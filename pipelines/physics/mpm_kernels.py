@@ -10,7 +10,7 @@ Matrices are transposed here: row i belongs to rest axis i.
 
 from pipelines.physics.anchor_kernels import as_matrix, cofactor, is_awake, spline
 from pipelines.physics.stability import VISCOUS_STIFFNESS
-from pipelines.physics.tables import Node, Particle, Piece, Solid, LANES
+from pipelines.physics.tables import LANES, Node, Particle, Piece, Solid
 from pipelines.taichi_runtime import ti
 
 vec3, mat3 = ti.math.vec3, ti.math.mat3

@@ -8,7 +8,7 @@ from pipelines.physics.contact_kernels import resolve_contacts
 from pipelines.physics.mpm_kernels import accelerate_node, measure_flesh, move_node, transfer
 from pipelines.physics.proximity_kernels import bound_solid, find_contacts, list_contacts, place_patch, place_piece
 from pipelines.physics.rigid_kernels import accelerate_rigid, follow_welds, move_solid, pull_on_welds
-from pipelines.physics.tables import Solid, State, Step, LANES
+from pipelines.physics.tables import LANES, Solid, State, Step
 from pipelines.taichi_runtime import ti
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from pipelines.arrays import Floats, Mask
 from pipelines.events import Progress, Stopwatch, Summary
-from pipelines.perception.camera import Camera
-from pipelines.perception.cast import Cast
-from pipelines.perception.staging import Figure, stage
+from pipelines.perception.cutouts.cast import Cast
+from pipelines.perception.lifting.camera import Camera
+from pipelines.perception.lifting.placing import Figure, stage
 from pipelines.physics.bodies import build_body
 from pipelines.physics.engine import Shot
 from pipelines.physics.model import Body
@@ -49,11 +49,11 @@ def perform(scene: Scene, cast: Cast) -> Generator[Progress | Shot | Summary, No
             changed = frame == 0 or solver.advance(frame_seconds, grips)
         if changed:
             with clock("draw"):
-                window, seen = renderer.draw([skin.now() for skin in skins])
+                window, pixels, seen = renderer.draw([skin.now() for skin in skins])
                 places = [marker.now()[0] for marker in markers]
                 points = {f.item.name: _pixel(camera, places[n]) if seen[n] else None for n, f in enumerate(figures)}
                 interest = _interest(solver, points, frame / scene.frames)
-        yield Shot(window.left, window.top, window.pixels, points, interest)
+        yield Shot(window, pixels, points, interest)
 
     details = {
         "particles": solver.particles,

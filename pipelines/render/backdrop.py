@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
-from scipy import ndimage
 
 from pipelines.arrays import Floats, Mask, Pixels
-from pipelines.perception.plate import Hole, Plate, clear
-from pipelines.perception.staging import Figure
-
-_RIM_PX = 4  # of the plate around an object that changes as soon as it moves; its old shadow fades more slowly
+from pipelines.perception.background.plate import Hole, clear
+from pipelines.perception.lifting.placing import Figure
+from pipelines.perception.masks import size_of
+from pipelines.window import Window
 
 
 class Backdrop:
@@ -23,35 +23,45 @@ class Backdrop:
                 mask = _in_picture(figure, ~fixed & (figure.cutout.alpha > 0), photo)
                 if mask.any():
                     holes[index] = Hole(mask, shadow=not fixed.any())
-        self._plate: Plate = clear(photo, list(holes.values()), avoid=avoid, pitch_degrees=pitch_degrees)
-        self.old_shadows = dict(zip(holes, self._plate.shadows, strict=True))
-        """By the figure's number, for those that leave a hole."""
-        self._figures = np.array(list(holes), int)
-        self._places = np.nonzero(self._plate.owner >= 0)
-        self._owners = self._figures[self._plate.owner[self._places]]
-        self._shadow_share = np.zeros(len(self._owners), np.float32)
-        if holes:
-            rows, columns = self._places
-            self.box = (int(columns.min()), int(rows.min()), int(columns.max()) + 1, int(rows.max()) + 1)
-            x0, y0, x1, y1 = self.box
-            objects = np.any([hole.mask[y0:y1, x0:x1] for hole in holes.values()], 0)
-            apart = ndimage.distance_transform_edt(~objects)[rows - y0, columns - x0]
-            self._shadow_share = np.clip(apart / _RIM_PX - 0.5, 0, 1).astype(np.float32)
-        self._shown: tuple[bytes, Pixels] = (b"", photo)
+        plate = clear(photo, list(holes.values()), avoid=avoid, pitch_degrees=pitch_degrees)
+        self._plate, self._picture = plate.pixels, photo.copy()
+        self._places: dict[int, tuple[Window, Mask]] = {}
+        self._uncovered = dict.fromkeys(holes, 0.0)
+        self.old_shadows = {index: shadow for index, shadow in zip(holes, plate.shadows, strict=True) if shadow}
+        """By the figure's number."""
+        self._shades: dict[int, Pixels] = {}
+        for number, index in enumerate(holes):
+            window = Window.around(plate.owner == number)
+            owned = plate.owner[window.index] == number
+            self._places[index] = window, owned
+            if index in self.old_shadows:
+                self._shades[index] = (255 - plate.shade[window.index]) * owned[..., None]
 
-    box: tuple[int, int, int, int] | None = None
-    """Around every pixel that can differ from the photo."""
+    def uncover(self, index: int, share: float) -> Window:
+        """Blend this share of the plate in where a figure was. Returns the window that now differs from the photo."""
+        if index not in self._places or not share:
+            return Window()
+        window, owned = self._places[index]
+        if share != self._uncovered[index]:
+            self._uncovered[index] = share
+            blend = (1 - share) * self._photo[window.index][owned] + share * self._plate[window.index][owned]
+            self._picture[window.index][owned] = np.rint(blend)
+        return window
 
-    def picture(self, moved: Floats, departed: Floats) -> Pixels:
-        """Given, for each figure from 0 to 1, how far its hole is uncovered and how far its old shadow has gone."""
-        state = moved[self._figures].tobytes() + departed[self._figures].tobytes()
-        if state != self._shown[0]:
-            hole, shadow = moved[self._owners], departed[self._owners]
-            share = (hole + self._shadow_share * (shadow - hole)).astype(np.float32)[:, None]
-            picture = self._photo.copy()
-            picture[self._places] = (1 - share) * picture[self._places] + share * self._plate.pixels[self._places] + 0.5
-            self._shown = state, picture
-        return self._shown[1]
+    def picture(self, window: Window) -> Pixels:
+        return self._picture[window.index].copy()
+
+    def carried_shadow(self, index: int, scale: float, shift: Floats, strength: float) -> tuple[Window, Pixels]:
+        """A figure's photographed shadow, scaled about the picture's origin and shifted: what it takes, out of 255."""
+        home = self._places[index][0]
+        corners = home.box.reshape(2, 2) * scale + shift
+        window = Window.spanning(corners, size_of(self._photo))
+        if not window:
+            return window, np.zeros((0, 0, 3), np.uint8)
+        warp = np.column_stack([scale * np.eye(2), corners[0] - window.box[:2] + (scale - 1) / 2])
+        return window, np.asarray(
+            cv2.convertScaleAbs(cv2.warpAffine(self._shades[index], warp, window.size), alpha=strength), np.uint8
+        )
 
 
 def fixed_parts(figure: Figure) -> Mask:

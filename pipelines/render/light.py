@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from pipelines.arrays import Floats
-from pipelines.perception.camera import UP, Camera
-from pipelines.perception.plate import OldShadow
-from pipelines.perception.staging import Figure
+from pipelines.perception.background.plate import OldShadow
+from pipelines.perception.lifting.camera import UP, Camera
+from pipelines.perception.lifting.placing import Figure
 from pipelines.render.mesh import Mesh
 
 GAMMA = 2.2

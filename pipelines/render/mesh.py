@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from pipelines.arrays import Floats, Ints, Mask
-from pipelines.perception.staging import Figure
+from pipelines.perception.lifting.placing import Figure
 
 _SQUARES = 12_000
 _STEPS_PX = (2, 12)

@@ -109,7 +109,7 @@ def _is_torn(canvas: ti.template(), triangle):
 
 
 @ti.kernel
-def rasterise(canvas: Canvas):
+def rasterise(canvas: Canvas, window: vec4):
     for index in range(canvas.triangles.shape[0]):
         triangle = canvas.triangles[index]
         corners, nearness = _corners(canvas, triangle, Vertex.pixel), _values(canvas, triangle, Vertex.nearness)
@@ -119,9 +119,10 @@ def rasterise(canvas: Canvas):
         if not triangle[4]:
             if _is_torn(canvas, triangle):
                 continue
-        size = vec2(canvas.touched.shape[1], canvas.touched.shape[0])
-        first = ti.floor(ti.math.clamp(vec2(corners[:, 0].min(), corners[:, 1].min()) + 0.125, 0, size), int)
-        last = ti.ceil(ti.math.clamp(vec2(corners[:, 0].max(), corners[:, 1].max()) - 0.125, 0, size), int)
+        first = ti.floor(
+            ti.math.clamp(vec2(corners[:, 0].min(), corners[:, 1].min()) + 0.125, window.xy, window.zw), int
+        )
+        last = ti.ceil(ti.math.clamp(vec2(corners[:, 0].max(), corners[:, 1].max()) - 0.125, window.xy, window.zw), int)
         xs, ys = _sample_places()
         for y in range(first.y, last.y):
             for x in range(first.x, last.x):

@@ -29,7 +29,7 @@ def hide(
             nearness = 1 / (distance_squared + 0.4 * area)
             solid_angle = ti.max(0, -towards.dot(vec3(discs[3, j], discs[4, j], discs[5, j]))) * nearness
             sky += solid_angle * ti.max(0, towards.dot(normal))
-            width = spread * spread + 0.25 * area * nearness
+            width = spread * spread + 0.4 * area * nearness
             tail = 1 / (width + 1 - towards.dot(light))
             key += solid_angle * width * width * tail * tail * tail
         hidden[i] = ti.math.vec2(sky, key) / ti.math.pi

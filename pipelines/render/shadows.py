@@ -11,12 +11,13 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from pipelines.arrays import Floats
-from pipelines.perception.camera import UP, Camera
+from pipelines.arrays import Floats, Pixels
+from pipelines.perception.lifting.camera import UP, Camera
 from pipelines.render import shadow_kernels
-from pipelines.render.light import Light
+from pipelines.render.light import GAMMA, Light
 from pipelines.render.mesh import Mesh
 from pipelines.taichi_runtime import ti
+from pipelines.window import Window
 
 _DISCS = 300
 _FLOOR_COLUMNS = 160  # samples across the picture's long side
@@ -108,12 +109,12 @@ class Floor:
         near = fade > 0
         # Closer to the floor than they are to each other, the discs would show one by one.
         heights = discs.centres[:, 1:2]
-        raised = Discs(discs.centres + (np.hypot(heights, 0.8 * discs.spacing) - heights) * UP, discs.normals)
+        raised = Discs(discs.centres + (np.hypot(heights, 1.2 * discs.spacing) - heights) * UP, discs.normals)
         points = self._points[near]
         taken = 1 - light.left_by(raised.hide(points, np.broadcast_to(UP, points.shape), light))
         soft = np.zeros(self.shape, np.float32)
         soft.flat[self._seen[near]] = taken * fade[near]
-        shadow = 1 - (1 - soft) * (1 - _CONTACT_DARKNESS * self._contact(surface, discs.spacing))
+        shadow = 1 - (1 - soft) * (1 - _CONTACT_DARKNESS * self._contact(surface, 1.3 * discs.spacing))
         return np.asarray(np.maximum(shadow - _FAINTEST, 0) / (1 - _FAINTEST), np.float32)
 
     def _contact(self, surface: Discs, reach: float) -> Floats:
@@ -132,18 +133,16 @@ class Floor:
         cover = cv2.resize(cv2.blur(cover, (2 * _SUBCELLS + 1,) * 2), self.shape[::-1], interpolation=cv2.INTER_AREA)
         return np.asarray(np.tanh(2 * cover))
 
-    def enlarge(self, grid: Floats, box: tuple[int, int, int, int]) -> Floats:
-        """Values on the grid at each pixel of a box [x0, y0, x1, y1]."""
-        to_grid = np.column_stack([np.diag(1 / self._step), (np.array(box[:2]) + 0.5) / self._step - 0.5])
-        size, flags = (box[2] - box[0], box[3] - box[1]), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return np.asarray(cv2.warpAffine(grid, to_grid, size, flags=flags, borderMode=cv2.BORDER_REPLICATE), np.float32)
-
-    def box_of(self, grid: Floats) -> tuple[int, int, int, int] | None:
-        """The pixels that the grid's non-zero values reach."""
-        x, y, width, height = cv2.boundingRect((grid > 0).view(np.uint8))
-        first = np.maximum((np.array([x, y]) - 1) * self._step, 0)
-        last = np.minimum(np.array([x + width + 1, y + height + 1]) * self._step, self._camera.size)
-        return (int(first[0]), int(first[1]), int(last[0]), int(last[1])) if width else None
+    def enlarge(self, shadow: Floats) -> tuple[Window, Pixels]:
+        """The pixels that a shadow on the grid reaches, and what it takes of their sRGB values, out of 255."""
+        cells = Window.around(shadow > 0)
+        if not cells:
+            return cells, np.zeros((0, 0, 3), np.uint8)
+        cells = cells.grown(1, within=shadow)
+        window = Window.spanning(cells.box.reshape(2, 2) * self._step, self._camera.size)
+        taken = np.rint(255 * (1 - (1 - shadow[cells.index]) ** (1 / GAMMA))).astype(np.uint8)
+        large = cv2.resize(cv2.merge([taken] * 3), (cells.size * self._step).tolist(), interpolation=cv2.INTER_LINEAR)
+        return window, np.asarray(large[: window.size[1], : window.size[0]], np.uint8)
 
 
 def light_on(receiver: Discs, casters: list[Discs], light: Light) -> Floats:

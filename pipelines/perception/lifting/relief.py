@@ -12,8 +12,8 @@ from typing import Literal, Self
 import numpy as np
 
 from pipelines.arrays import Floats, Ints
-from pipelines.perception.camera import UP, Camera
-from pipelines.perception.silhouette import Silhouette
+from pipelines.perception.lifting.camera import UP, Camera
+from pipelines.perception.lifting.silhouette import Silhouette
 
 _PLUMPNESS = {"round": 0.85, "flat": 1.0, "ball": 1.0}  # thickness over width
 _SLAB = 0.12  # half a flat body's thickness, over its widest radius

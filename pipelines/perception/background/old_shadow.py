@@ -8,9 +8,9 @@ from scipy import ndimage
 from skimage.morphology import reconstruction
 
 from pipelines.arrays import Floats, Mask
-from pipelines.perception.fill_guide import features, guide
+from pipelines.perception.background.fill_guide import features, guide
+from pipelines.perception.background.straight_edges import hidden_edges
 from pipelines.perception.masked import blurred, distance_to, grown, spread
-from pipelines.perception.straight_edges import hidden_edges
 
 # Lengths are shares of the object's size, the square root of its area. Brightness is in sRGB.
 REACH = 2.5

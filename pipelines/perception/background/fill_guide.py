@@ -5,7 +5,7 @@ import numpy as np
 from scipy import ndimage
 
 from pipelines.arrays import Floats, Mask
-from pipelines.perception import fill_kernels as kernels
+from pipelines.perception.background import fill_kernels as kernels
 from pipelines.perception.masked import blurred, distance_to, doubled, grown, halved, halved_mask, spread
 from pipelines.taichi_runtime import start
 

@@ -5,8 +5,9 @@ from itertools import product
 import numpy as np
 
 from pipelines.arrays import Floats, Mask, Pixels
-from pipelines.perception import sam
-from pipelines.perception.masks import Window, overlap, pieces, resized, size_of, without_islands
+from pipelines.perception.cutouts import sam
+from pipelines.perception.masks import overlap, pieces, resized, size_of, without_islands
+from pipelines.window import Window
 
 BOX_GROWTHS = (0.0, 0.04, 0.09, 0.16)
 """Shares of a box's size added to each side. SAM breaks up an object that a box clips."""

@@ -4,10 +4,11 @@ import cv2
 import numpy as np
 
 from pipelines.arrays import Floats, Mask, Pixels
-from pipelines.perception import prompting
-from pipelines.perception.masks import Window, resized, scaled, size_of, without_islands
-from pipelines.perception.sam import GRID
-from pipelines.perception.settling import settle
+from pipelines.perception.cutouts import prompting
+from pipelines.perception.cutouts.sam import GRID
+from pipelines.perception.cutouts.settling import settle
+from pipelines.perception.masks import resized, scaled, size_of, without_islands
+from pipelines.window import Window
 
 WORKING_SIDE = 2048
 """Pixels. A larger picture or object is traced at this size."""

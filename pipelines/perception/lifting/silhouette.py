@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from pipelines.arrays import Floats, Ints, Mask
-from pipelines.perception.cutout import Cutout
+from pipelines.perception.cutouts.cutout import Cutout
 
 _MARGIN = 8
 _RADIUS_STEP = 1.25

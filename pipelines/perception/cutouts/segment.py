@@ -9,8 +9,9 @@ from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.cache import Arrays, cached, fingerprint
 from pipelines.errors import InputError
 from pipelines.media import read_mask
-from pipelines.perception.masks import Window, size_of
+from pipelines.perception.masks import size_of
 from pipelines.scene import Selection
+from pipelines.window import Window
 
 METHOD = 5
 """Part of every cache key of masks and cut-outs. Raise it when a change alters them."""
@@ -75,7 +76,7 @@ def mask_of(picture: Pixels, choice: Choice, *, beside: Sequence[Choice] = (), q
     avoid = np.reshape([_centre(other) for other in beside if is_point and other is not None], (-1, 2))
 
     def compute() -> Arrays:
-        from pipelines.perception.tracing import trace
+        from pipelines.perception.cutouts.tracing import trace
 
         window, inside = trace(
             flattened(picture), None if choice is None else np.array(choice), avoid=avoid, quick=quick

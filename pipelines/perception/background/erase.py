@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from pipelines.arrays import Floats, Ints, Mask, Pixels
-from pipelines.perception.fill import fill
-from pipelines.perception.fringe import with_fringe
-from pipelines.perception.masked import Window, distance_to, grown, window_around
-from pipelines.perception.old_shadow import REACH, Ground, shadow_gain, shadow_zone
-from pipelines.perception.plate import Hole
+from pipelines.perception.background.fill import fill
+from pipelines.perception.background.fringe import with_fringe
+from pipelines.perception.background.old_shadow import REACH, Ground, shadow_gain, shadow_zone
+from pipelines.perception.background.plate import Hole
+from pipelines.perception.masked import Window, blurred, distance_to, grown, spread, window_around
 
 _SHADOW_SCALE = 100
 """Shadows are sought in a copy where the object is at most this many pixels in size."""
@@ -19,8 +19,10 @@ _MOST_GAIN = 1.45
 _GAMMA = 2.2
 
 
-def erase(photo: Pixels, holes: Sequence[Hole], avoid: Mask, pitch_degrees: float) -> tuple[Pixels, Ints, Floats]:
-    """The plate's pixels, their owners, and each hole's shadow as (x, y, darkness), all 0 for none."""
+def erase(
+    photo: Pixels, holes: Sequence[Hole], avoid: Mask, pitch_degrees: float
+) -> tuple[Pixels, Ints, Pixels, Floats]:
+    """The plate's pixels, their owners, their shade, and each hole's shadow as (x, y, darkness), all 0 for none."""
     visible = ~avoid
     for hole in holes:
         visible &= ~hole.mask
@@ -37,6 +39,7 @@ def erase(photo: Pixels, holes: Sequence[Hole], avoid: Mask, pitch_degrees: floa
     owner = np.full(avoid.shape, -1, np.int16)
     nearest = np.full(avoid.shape, np.inf, np.float32)
     shadows = np.zeros((len(holes), 3))
+    shaded = np.zeros_like(avoid)
     for index, body in bodies.items():
         claim = body.copy()
         if index in gains:
@@ -46,6 +49,7 @@ def erase(photo: Pixels, holes: Sequence[Hole], avoid: Mask, pitch_degrees: floa
             gap[window] |= deep
             relit[window] = np.maximum(relit[window], np.rint(photo[window] * gain).clip(0, 255))
             claim[window] |= deep | (strength > 1)
+            shaded[window] |= deep | (strength > 1)
             shadows[index] = _measure(np.where(visible[window], strength, 1), window)
         window = window_around(claim, 0)
         distance = np.where(claim[window], distance_to(holes[index].mask[window]), np.inf)
@@ -55,7 +59,21 @@ def erase(photo: Pixels, holes: Sequence[Hole], avoid: Mask, pitch_degrees: floa
     gap &= ~avoid
     pixels = fill(relit, gap, avoid=ignored, pitch_degrees=pitch_degrees)
     owner[avoid | ~(gap | (pixels != photo).any(2))] = -1
-    return pixels, owner, shadows
+    return pixels, owner, _shade(photo, pixels, shaded, visible), shadows
+
+
+def _shade(photo: Pixels, plate: Pixels, shaded: Mask, visible: Mask) -> Pixels:
+    """What the plate must be multiplied by, out of 255, to have the shadows again. It goes on under the objects."""
+    shade = np.full_like(photo, 255)
+    if (seen := shaded & visible).any():
+        window = window_around(shaded | ~visible, 8)
+        before, after = (picture[window].astype(np.float32) + 2 for picture in (photo, plate))
+        # Filled ground has other grain than the photo, and that grain must not travel with the shadow.
+        fine, broad = (blurred(before, visible[window], s) / blurred(after, visible[window], s).clip(1) for s in (1, 4))
+        away = (distance_to(~visible[window]) / 8).clip(0, 1)[..., None]
+        ratio = np.where(seen[window][..., None], fine + away * (broad - fine), 1).clip(0, 1).astype(np.float32)
+        shade[window] = np.rint(255 * spread(ratio, visible[window]))
+    return shade
 
 
 def _shadow_gains(

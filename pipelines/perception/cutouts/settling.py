@@ -6,8 +6,8 @@ from scipy.spatial import KDTree
 from scipy.special import expit
 
 from pipelines.arrays import Floats, Mask, Pixels
+from pipelines.perception.cutouts.matting import matte
 from pipelines.perception.masks import distance_to, joined, pieces, without_islands
-from pipelines.perception.matting import matte
 
 DOUBT = 2.5
 """Logits. Nearer to 0 than this, the photo's colours may overrule SAM."""

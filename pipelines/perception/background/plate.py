@@ -8,7 +8,7 @@ import numpy as np
 from pipelines.arrays import Ints, Mask, Pixels
 from pipelines.cache import Arrays, cached, fingerprint
 
-_METHOD_VERSION = 4
+_METHOD_VERSION = 5
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,8 @@ class Plate:
     pixels: Pixels
     owner: Ints
     """(H, W) index of the hole on whose account a pixel was replaced; -1 where it is the photo's own."""
+    shade: Pixels
+    """(H, W, 3) factors out of 255 that put each owner's shadow back on `pixels`."""
     shadows: tuple[OldShadow | None, ...]
     """One for each hole."""
 
@@ -49,18 +51,18 @@ def clear(photo: Pixels, holes: Sequence[Hole], *, avoid: Mask, pitch_degrees: f
     looks down, 0 for level and 90 for overhead.
     """
     if not holes:
-        return Plate(photo.copy(), np.full(photo.shape[:2], -1, np.int16), ())
+        return Plate(photo.copy(), np.full(photo.shape[:2], -1, np.int16), np.full_like(photo, 255), ())
 
     def compute() -> Arrays:
-        from pipelines.perception.erase import erase
+        from pipelines.perception.background.erase import erase
 
-        pixels, owner, shadows = erase(photo, holes, avoid, pitch_degrees)
-        return {"replaced": pixels[owner >= 0], "owner": owner, "shadows": shadows}
+        pixels, owner, shade, shadows = erase(photo, holes, avoid, pitch_degrees)
+        return {"replaced": pixels[owner >= 0], "owner": owner, "shade": shade[owner >= 0], "shadows": shadows}
 
     masks = (np.packbits(mask) for mask in (avoid, *(hole.mask for hole in holes)))
     key = fingerprint(_METHOD_VERSION, photo, float(pitch_degrees), [bool(hole.shadow) for hole in holes], *masks)
     stored = cached("plates", key, compute)
-    pixels = photo.copy()
-    pixels[stored["owner"] >= 0] = stored["replaced"]
+    pixels, shade, owned = photo.copy(), np.full_like(photo, 255), stored["owner"] >= 0
+    pixels[owned], shade[owned] = stored["replaced"], stored["shade"]
     shadows = (OldShadow((x, y), darkness) if darkness else None for x, y, darkness in stored["shadows"].tolist())
-    return Plate(pixels, stored["owner"], tuple(shadows))
+    return Plate(pixels, stored["owner"], shade, tuple(shadows))

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from pipelines.arrays import Floats, Mask, Pixels
-from pipelines.perception.foreground import spread
-from pipelines.perception.masks import Window, distance_to, joined, pieces, without_islands
+from pipelines.perception.cutouts.foreground import spread
+from pipelines.perception.masks import distance_to, joined, pieces, without_islands
+from pipelines.window import Window
 
 SEAM = 0.015
 """The widest gap between two parts that is a seam and not a gap, as a share of the root of the object's area."""

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipelines.arrays import Floats
-from pipelines.perception.camera import Camera
-from pipelines.perception.cutout import Cutout
-from pipelines.perception.relief import Relief
-from pipelines.perception.silhouette import Silhouette
+from pipelines.perception.cutouts.cutout import Cutout
+from pipelines.perception.lifting.camera import Camera
+from pipelines.perception.lifting.relief import Relief
+from pipelines.perception.lifting.silhouette import Silhouette
 from pipelines.scene import Framing, Scene, SceneObject
 
 _EMPTY_FLOOR_ROW = 0.85  # of the height: the floor of a picture in which nothing is selected

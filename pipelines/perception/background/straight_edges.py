@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from pipelines.arrays import Floats, Mask
-from pipelines.perception import fill_kernels as kernels
+from pipelines.perception.background import fill_kernels as kernels
 from pipelines.perception.masked import blurred, distance_to
 from pipelines.taichi_runtime import start
 

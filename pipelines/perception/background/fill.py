@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 
 from pipelines.arrays import Floats, Mask, Pixels
-from pipelines.perception.fill_guide import features, guide
-from pipelines.perception.fill_kernels import RADIUS
+from pipelines.perception.background.fill_guide import features, guide
+from pipelines.perception.background.fill_kernels import RADIUS
+from pipelines.perception.background.patch_match import RIM, Level, synthesise
+from pipelines.perception.background.straight_edges import hidden_edges
 from pipelines.perception.masked import blurred, grown, spread, window_around
-from pipelines.perception.patch_match import RIM, Level, synthesise
-from pipelines.perception.straight_edges import hidden_edges
 
 _ROW_COST = 30.0
 """Extra cost of a source a whole picture's height away. Perspective and focus change from row to row."""

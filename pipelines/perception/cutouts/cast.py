@@ -11,12 +11,13 @@ from pipelines.arrays import Mask, Pixels
 from pipelines.cache import Arrays, cached, fingerprint
 from pipelines.errors import InputError
 from pipelines.media import read_picture
-from pipelines.perception.colour_match import Light, match
-from pipelines.perception.cutout import Cutout
-from pipelines.perception.masks import Window, size_of
-from pipelines.perception.parts import give_way, unite
-from pipelines.perception.segment import METHOD, Choice, check, flattened, mask_of, within
+from pipelines.perception.cutouts.colour_match import Light, match
+from pipelines.perception.cutouts.cutout import Cutout
+from pipelines.perception.cutouts.parts import give_way, unite
+from pipelines.perception.cutouts.segment import METHOD, Choice, check, flattened, mask_of, within
+from pipelines.perception.masks import size_of
 from pipelines.scene import Framing, Scene, SceneObject, Selection
+from pipelines.window import Window
 
 DEFAULT_WIDTH = 0.25
 """Of an inserted object, as a share of the result's."""
@@ -115,7 +116,7 @@ def _cut_from_photo(roles: Sequence[_Role], photo: Pixels, framing: Framing, cro
     of_crop = Framing(tuple(np.clip(framing.box - np.tile(crop.box[:2], 2), 0, np.tile(crop.size, 2))), framing.size)
 
     def compute() -> list[Cutout]:
-        from pipelines.perception.cutting import cut_in_place
+        from pipelines.perception.cutouts.cutting import cut_in_place
 
         cutouts = []
         taken = np.zeros(photo.shape[:2], np.bool_)
@@ -144,7 +145,7 @@ def _insert(role: _Role, photo: Pixels, framing: Framing) -> Cutout:
     whole = role.picture.shape[2] == 4 and item.select is None and not item.parts
 
     def compute() -> list[Cutout]:
-        from pipelines.perception.cutting import cut_to_width
+        from pipelines.perception.cutouts.cutting import cut_to_width
 
         parts = list(role.masks())
         bounds = Window.around(np.logical_or.reduce(parts))

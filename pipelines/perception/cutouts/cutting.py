@@ -7,11 +7,12 @@ import numpy as np
 from PIL import Image
 
 from pipelines.arrays import Floats, Mask, Pixels
-from pipelines.perception.cutout import Cutout
-from pipelines.perception.edges import REACH, soften
-from pipelines.perception.foreground import own_colour, spread
-from pipelines.perception.masks import Window, distance_to, resized, scaled, size_of
-from pipelines.perception.parts import label, unite
+from pipelines.perception.cutouts.cutout import Cutout
+from pipelines.perception.cutouts.edges import REACH, soften
+from pipelines.perception.cutouts.foreground import own_colour, spread
+from pipelines.perception.cutouts.parts import label, unite
+from pipelines.perception.masks import distance_to, resized, scaled, size_of
+from pipelines.window import Window
 
 BORDER = 4
 """Transparent pixels around the object."""

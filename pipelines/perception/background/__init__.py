@@ -1,0 +1,1 @@
+"""The background behind objects that move away, without them and their shadows."""

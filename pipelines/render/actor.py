@@ -1,0 +1,87 @@
+"""A figure as it is drawn: its vertices' places and light, and how far it has left its photographed pose."""
+
+import numpy as np
+
+from pipelines.arrays import Floats
+from pipelines.perception.lifting.placing import Figure
+from pipelines.render.backdrop import fixed_parts
+from pipelines.render.light import GAMMA, Light, shading_slope
+from pipelines.render.mesh import Mesh
+from pipelines.render.raster_kernels import Vertex
+from pipelines.render.shadows import Clusters, Discs
+from pipelines.window import Window
+
+_STILL_PX = 0.25  # a figure that has moved less than this still shows as the photo's own pixels
+_UNCOVERED_PX = 1.5
+_UNLIKE = 0.4  # of its widest radius: lifted, turned or bent this much, it no longer fits its photographed shadow
+_RELIGHTING = 0.6  # how far an inserted object's shading is moved from its own picture's light to the scene's
+_GAINS = (0.3, 1.8)  # limits of the change in linear light from turning
+_UNSEEN_GAIN = 0.002
+
+
+class Actor:
+    def __init__(self, figure: Figure, mesh: Mesh, rows: Floats, light: Light) -> None:
+        self.figure = figure
+        self._mesh, self._rows, self._light = mesh, rows, light
+        self._clusters = Clusters(mesh)
+        self._fixed = fixed_parts(figure)[mesh.parts] & (not figure.item.inserted)
+        self.anchored = bool(self._fixed.any())
+        """Part of it is fixed in the photo, so it keeps the shadow that it has there."""
+        self.moved = float(figure.item.inserted)
+        """From 0 while it is as in the photo to 1 once it has left; it never goes back."""
+        self._rest_discs = self._clusters.discs(mesh.points, mesh.normals)
+        self._own_light = light.on(mesh.normals)
+        if figure.item.inserted:
+            front = slice(0, len(mesh.points) // 2)
+            wanted = self._own_light / self._own_light[front].mean()
+            had = np.exp((mesh.normals - mesh.normals[front].mean(0)) @ shading_slope(figure, mesh))
+            self._own_light = (self._own_light / (wanted / had) ** _RELIGHTING).astype(np.float32)
+        self._unmoved = np.zeros(len(mesh.points))
+        self._points: Floats = np.empty((0, 3))
+        self.pose(mesh.points, mesh.normals)
+
+    def pose(self, points: Floats, normals: Floats) -> bool:
+        """Returns whether that changed anything."""
+        if np.array_equal(points, self._points):
+            return False
+        relief, camera = self.figure.relief, self.figure.relief.camera
+        self._points, self._normals = points, normals
+        self._shade: Floats | None = None
+        self.discs = self._clusters.discs(points, normals)
+        self._turning = np.clip(self._light.on(normals) / self._own_light, *_GAINS)
+        if self.moved < 1:
+            travel_px = float(np.abs(points - self._mesh.points).max()) / relief.metres_per_pixel - _STILL_PX
+            self.moved = max(self.moved, min(travel_px / _UNCOVERED_PX, 1))
+            self._unmoved = np.where(self._fixed, 1, 1 - self.moved)
+        self._pixels, depths = camera.project(points)
+        rows = self._rows
+        rows[:, Vertex.pixel], rows[:, Vertex.position] = self._pixels, points
+        rows[:, Vertex.nearness] = (depths > 0.02 * camera.distance_m) / np.maximum(depths, 1e-6)
+        rows[:, Vertex.unmoved] = self._unmoved
+        return True
+
+    def shade(self, light_on_discs: Floats) -> None:
+        """Light it, and find `window`: the part of it that no longer looks as the photo does."""
+        if self._shade is not None and np.array_equal(light_on_discs, self._shade):
+            return
+        self._shade = light_on_discs
+        gain = (self._turning * self._clusters.to_vertices(light_on_discs)) ** np.float32(1 / GAMMA)
+        self._rows[:, Vertex.gain] = gain
+        changed = (self._unmoved < 1) | (np.abs(gain - 1) > _UNSEEN_GAIN)
+        self.window = Window.spanning(self._pixels.compress(changed, 0), self.figure.relief.camera.size)
+        self.partly_untouched = not changed.all()
+
+    def surface(self) -> Discs:
+        return Discs(self._points, self._normals * self._clusters.vertex_areas)
+
+    def slide(self) -> tuple[float, Floats, float]:
+        """The scale and shift in the picture of its motion along the floor, and from 0 to 1 how well that explains it."""
+        relief, camera = self.figure.relief, self.figure.relief.camera
+        moves = self.discs.centres - self._rest_discs.centres
+        along_floor = moves.mean(0) * (1, 0, 1)
+        misfit_px = np.sqrt(((moves - along_floor) ** 2).sum(1).mean()) / relief.metres_per_pixel
+        fit = float(np.clip(1 - misfit_px / (_UNLIKE * relief.silhouette.widest), 0, 1))
+        foot = relief.centre * (1, 0, 1)
+        (before, after), (depth_before, depth_after) = camera.project(np.stack([foot, foot + along_floor]))
+        scale = float(depth_before / max(depth_after, 0.1 * depth_before))
+        return scale, after - scale * before, fit * fit * (3 - 2 * fit)
