@@ -15,7 +15,7 @@ from skimage import data
 from pipelines.arrays import Mask, Pixels
 from pipelines.media import read_picture, write_png
 from pipelines.perception.background.fill import fill
-from pipelines.perception.masked import window_around
+from pipelines.window import Window
 
 BUNDLED = ("brick", "grass", "gravel", "coffee", "chelsea", "rocket")
 HOLES = 4
@@ -61,7 +61,8 @@ def compare(name: str, photo: Pixels) -> Pixels:
             kept = detail(filled, hole) / max(detail(photo, hole), 1e-9)
             scores[index, :, column] = error(filled, photo, hole), 100 * kept, seconds
             shown.append(filled)
-        tiles += [cv2.resize(picture[window_around(hole, 30)], (TILE, TILE)) for picture in shown]
+        window = Window.around(hole).grown(30, within=photo)
+        tiles += [cv2.resize(picture[window.index], (TILE, TILE)) for picture in shown]
     errors, details, times = scores.mean(0)
     cells = [*(f"{x:.1f}" for x in errors), *(f"{x:.0f}%" for x in details), *(f"{x:.2f}" for x in times)]
     print(f"| {name} | {' | '.join(cells)} |")

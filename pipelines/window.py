@@ -1,6 +1,7 @@
 """Rectangles that keep work on a large picture local."""
 
 from dataclasses import dataclass
+from math import ceil
 from typing import Any, Self
 
 import cv2
@@ -55,9 +56,9 @@ class Window:
     def index(self) -> tuple[slice, slice]:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
-    def grown(self, margin: int, *, within: NDArray[Any]) -> Self:
-        """Larger by `margin` on each side, as far as the picture `within` reaches."""
-        height, width = within.shape[:2]
+    def grown(self, margin: float, *, within: NDArray[Any]) -> Self:
+        """Larger by `margin`, rounded up, on each side, as far as the picture `within` reaches."""
+        (height, width), margin = within.shape[:2], ceil(margin)
         left, top = max(self.left - margin, 0), max(self.top - margin, 0)
         return type(self)(left, top, min(self.right + margin, width), min(self.bottom + margin, height))
 

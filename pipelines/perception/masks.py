@@ -1,4 +1,4 @@
-"""Measures and repairs of masks."""
+"""Sizes of pictures, and measures and repairs of masks."""
 
 from typing import Any, TypeVar
 
@@ -36,8 +36,24 @@ def overlap(first: Mask, second: Mask) -> float:
 
 
 def distance_to(mask: Mask) -> Floats:
-    """Pixels from each pixel's centre to the nearest one in the mask."""
-    return np.asarray(cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE), np.float32)
+    """Pixels from each pixel's centre to the nearest one in the mask; a million if it is empty."""
+    distance = cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    return np.minimum(distance, 1e6, dtype=np.float32)
+
+
+def from_outline(mask: Mask) -> Floats:
+    """Pixels from each pixel to the nearest one on the other side of the mask's outline."""
+    return np.where(mask, distance_to(~mask), distance_to(mask))
+
+
+def grown(mask: Mask, pixels: float) -> Mask:
+    """The mask and everything within `pixels` of it."""
+    return distance_to(mask) <= pixels
+
+
+def closed(mask: Mask, width: float) -> Mask:
+    """The mask with its gaps narrower than `width` filled."""
+    return ~grown(~grown(mask, width / 2), width / 2)
 
 
 def pieces(mask: Mask) -> tuple[Ints, Ints]:

@@ -10,7 +10,9 @@ from pipelines.perception.background.fill import fill
 from pipelines.perception.background.fringe import with_fringe
 from pipelines.perception.background.old_shadow import REACH, Ground, shadow_gain, shadow_zone
 from pipelines.perception.background.plate import Hole
-from pipelines.perception.masked import Window, blurred, distance_to, grown, spread, window_around
+from pipelines.perception.masked import blurred, spread
+from pipelines.perception.masks import distance_to, grown, resized, scaled, size_of
+from pipelines.window import Window
 
 _SHADOW_SCALE = 100
 """Shadows are sought in a copy where the object is at most this many pixels in size."""
@@ -43,15 +45,16 @@ def erase(
     for index, body in bodies.items():
         claim = body.copy()
         if index in gains:
-            window, gain = gains[index]
+            surroundings, gain = gains[index]
+            window = surroundings.index
             strength = gain.mean(2)
             deep = _beyond_relighting(strength, body[window])
             gap[window] |= deep
             relit[window] = np.maximum(relit[window], np.rint(photo[window] * gain).clip(0, 255))
             claim[window] |= deep | (strength > 1)
             shaded[window] |= deep | (strength > 1)
-            shadows[index] = _measure(np.where(visible[window], strength, 1), window)
-        window = window_around(claim, 0)
+            shadows[index] = _measure(np.where(visible[window], strength, 1), surroundings)
+        window = Window.around(claim).index
         distance = np.where(claim[window], distance_to(holes[index].mask[window]), np.inf)
         owner[window][distance < nearest[window]] = index
         nearest[window] = np.minimum(nearest[window], distance)
@@ -66,7 +69,7 @@ def _shade(photo: Pixels, plate: Pixels, shaded: Mask, visible: Mask) -> Pixels:
     """What the plate must be multiplied by, out of 255, to have the shadows again. It goes on under the objects."""
     shade = np.full_like(photo, 255)
     if (seen := shaded & visible).any():
-        window = window_around(shaded | ~visible, 8)
+        window = Window.around(shaded | ~visible).grown(8, within=photo).index
         before, after = (picture[window].astype(np.float32) + 2 for picture in (photo, plate))
         # Filled ground has other grain than the photo, and that grain must not travel with the shadow.
         fine, broad = (blurred(before, visible[window], s) / blurred(after, visible[window], s).clip(1) for s in (1, 4))
@@ -84,23 +87,23 @@ def _shadow_gains(
     lit = visible.copy()
     for index, body in bodies.items():
         size = np.sqrt(np.count_nonzero(body))
-        window = window_around(body, REACH * size)
-        shape = np.ceil(np.multiply(body[window].shape, min(_SHADOW_SCALE / size, 1))).astype(int)
+        window = Window.around(body).grown(REACH * size, within=photo)
+        small = scaled(window.size, min(_SHADOW_SCALE / size, 1))
         ground = Ground(
-            _resized(photo[window], shape) / 255,
-            _resized(body[window], shape) > 0,
-            _resized(~visible[window], shape) == 0,
+            resized(photo[window.index].astype(np.float32), small) / 255,
+            _share(body[window.index], small) > 0,
+            _share(~visible[window.index], small) == 0,
             pitch_degrees,
         )
         zone = shadow_zone(ground)
-        lit[window] &= _resized(zone, body[window].shape) < 0.5
+        lit[window.index] &= _share(zone, window.size) < 0.5
         found[index] = window, ground, zone
 
     # Only now is it known which ground lies in no neighbour's shadow either.
     gains = {}
     for index, (window, ground, zone) in found.items():
-        gain = shadow_gain(ground, zone, _resized(~lit[window], zone.shape) == 0)
-        gains[index] = window, 1 + _resized(gain - 1, lit[window].shape)
+        gain = shadow_gain(ground, zone, _share(~lit[window.index], size_of(zone)) == 0)
+        gains[index] = window, 1 + resized(gain - 1, window.size).clip(0)
     return gains
 
 
@@ -111,9 +114,8 @@ def _beyond_relighting(gain: Floats, body: Mask) -> Mask:
     return grown((gain > _MOST_GAIN) | seam, 1 + 0.03 * size)
 
 
-def _resized(image: Pixels | Mask | Floats, shape: Sequence[int] | Ints) -> Floats:
-    method = cv2.INTER_AREA if shape[0] < len(image) else cv2.INTER_LINEAR
-    return np.asarray(cv2.resize(image.astype(np.float32), (shape[1], shape[0]), interpolation=method), np.float32)
+def _share(mask: Mask, size: tuple[int, int]) -> Floats:
+    return resized(mask.astype(np.float32), size)
 
 
 def _measure(gain: Floats, window: Window) -> tuple[float, float, float]:
@@ -123,4 +125,4 @@ def _measure(gain: Floats, window: Window) -> tuple[float, float, float]:
     core = (lost - lost.max() / 2).clip(0)
     moments = cv2.moments(core)
     x, y = moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
-    return window[1].start + x, window[0].start + y, float(np.average(lost, weights=core))
+    return window.left + x, window.top + y, float(np.average(lost, weights=core))

@@ -8,7 +8,9 @@ from pipelines.perception.background.fill_guide import features, guide
 from pipelines.perception.background.fill_kernels import RADIUS
 from pipelines.perception.background.patch_match import RIM, Level, synthesise
 from pipelines.perception.background.straight_edges import hidden_edges
-from pipelines.perception.masked import blurred, grown, spread, window_around
+from pipelines.perception.masked import blurred, spread
+from pipelines.perception.masks import grown, pieces, without_islands
+from pipelines.window import Window
 
 _ROW_COST = 30.0
 """Extra cost of a source a whole picture's height away. Perspective and focus change from row to row."""
@@ -17,13 +19,14 @@ _ROW_COST = 30.0
 def fill(photo: Pixels, hole: Mask, *, avoid: Mask, pitch_degrees: float) -> Pixels:
     """The photo with the hole filled from its surroundings. Pixels under `avoid` are neither read nor copied."""
     filled = photo.copy()
-    known = _without_islands(~(hole | avoid), 0.01 * np.count_nonzero(hole))
+    # A speck between holes and avoided things more often belongs to one of them than to the background.
+    known = without_islands(~(hole | avoid), area=0.01 * np.count_nonzero(hole))
     levelness = float(np.cos(np.radians(pitch_degrees)) ** 2)
-    count, labels = cv2.connectedComponents(grown(hole, RADIUS).view(np.uint8))
-    for label in range(1, count):
+    labels, areas = pieces(grown(hole, RADIUS))
+    for label in range(1, len(areas)):
         piece = hole & (labels == label)
-        reach = 60 + 1.2 * np.sqrt(np.count_nonzero(piece))
-        while not known[window := window_around(piece, reach)].any() and reach < max(hole.shape):
+        bounds, reach = Window.around(piece), 60 + 1.2 * np.sqrt(np.count_nonzero(piece))
+        while not known[window := bounds.grown(reach, within=photo).index].any() and reach < max(hole.shape):
             reach *= 2
         colour = _fill_window(
             photo[window].astype(np.float32) / 255,
@@ -34,13 +37,6 @@ def fill(photo: Pixels, hole: Mask, *, avoid: Mask, pitch_degrees: float) -> Pix
         )
         filled[piece] = np.rint(255 * colour[piece[window]].clip(0, 1))
     return filled
-
-
-def _without_islands(known: Mask, least_area: float) -> Mask:
-    """A speck between holes and avoided things more often belongs to one of them than to the background."""
-    _, labels, statistics, _ = cv2.connectedComponentsWithStats(known.view(np.uint8), connectivity=4)
-    areas = statistics[:, cv2.CC_STAT_AREA]
-    return np.asarray(known & (areas >= min(least_area, areas[1:].max(initial=0))).take(np.asarray(labels, int)))
 
 
 def _fill_window(colour: Floats, known: Mask, hole: Mask, levelness: float, row_cost: float) -> Floats:

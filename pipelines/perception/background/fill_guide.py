@@ -6,7 +6,8 @@ from scipy import ndimage
 
 from pipelines.arrays import Floats, Mask
 from pipelines.perception.background import fill_kernels as kernels
-from pipelines.perception.masked import blurred, distance_to, doubled, grown, halved, halved_mask, spread
+from pipelines.perception.masked import blurred, doubled, halved, halved_mask, spread
+from pipelines.perception.masks import distance_to, grown
 from pipelines.taichi_runtime import start
 
 _TEXTURE_WEIGHT = 2.0

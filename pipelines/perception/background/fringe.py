@@ -5,7 +5,9 @@ import numpy as np
 from scipy import ndimage
 
 from pipelines.arrays import Mask, Pixels
-from pipelines.perception.masked import blurred, distance_to, grown, spread, window_around
+from pipelines.perception.masked import blurred, spread
+from pipelines.perception.masks import closed, distance_to, grown
+from pipelines.window import Window
 
 _TIP_REACH = 6
 """In margins."""
@@ -17,7 +19,7 @@ def with_fringe(photo: Pixels, mask: Mask, visible: Mask) -> Mask:
     """The mask, a margin, and attached specks that stand out from the `visible` background around them."""
     margin = 1.5 + 0.012 * np.sqrt(np.count_nonzero(mask))
     reach = _TIP_REACH * margin
-    window = window_around(mask, 2 * reach)
+    window = Window.around(mask).grown(2 * reach, within=mask).index
     distance = distance_to(mask[window])
     outside = visible[window] & (distance > margin)
 
@@ -31,5 +33,5 @@ def with_fringe(photo: Pixels, mask: Mask, visible: Mask) -> Mask:
     whole = np.zeros_like(mask)
     widened = (distance <= margin) | grown(tips & outside, margin)
     # Slivers of background between parts of the object are mostly its glow, and would mislead the fill.
-    whole[window] = widened | ~grown(~grown(widened, margin), margin)
+    whole[window] = widened | closed(widened, 2 * margin)
     return whole

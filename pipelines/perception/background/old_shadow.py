@@ -10,7 +10,9 @@ from skimage.morphology import reconstruction
 from pipelines.arrays import Floats, Mask
 from pipelines.perception.background.fill_guide import features, guide
 from pipelines.perception.background.straight_edges import hidden_edges
-from pipelines.perception.masked import blurred, distance_to, grown, spread
+from pipelines.perception.masked import blurred, spread
+from pipelines.perception.masks import distance_to, grown
+from pipelines.window import Window
 
 # Lengths are shares of the object's size, the square root of its area. Brightness is in sRGB.
 REACH = 2.5
@@ -43,9 +45,9 @@ class Ground:
     @property
     def foot(self) -> Mask:
         """The part of the object that may touch the ground: its bottom from the side, all of it from above."""
-        _, top, _, height = cv2.boundingRect(self.body.view(np.uint8))
+        bounds = Window.around(self.body)
         foot = self.body.copy()
-        foot[: top + int(0.7 * height * (1 - abs(np.sin(np.radians(self.pitch_degrees)))))] = False
+        foot[: bounds.top + int(0.7 * bounds.size[1] * (1 - abs(np.sin(np.radians(self.pitch_degrees)))))] = False
         return foot
 
 

@@ -11,7 +11,8 @@ from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.perception.background import fill_kernels as kernels
 from pipelines.perception.background.fill_kernels import RADIUS, STRIDE
 from pipelines.perception.background.straight_edges import edge_distance
-from pipelines.perception.masked import blurred, distance_to, doubled, grown, halved, halved_mask
+from pipelines.perception.masked import blurred, doubled, halved, halved_mask
+from pipelines.perception.masks import distance_to, grown
 
 Shifts = NDArray[np.int32]
 """(rows, columns, 2): for each patch, the (dy, dx) from it to the patch that it copies."""

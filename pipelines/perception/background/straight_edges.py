@@ -5,7 +5,8 @@ from scipy.spatial import KDTree
 
 from pipelines.arrays import Floats, Mask
 from pipelines.perception.background import fill_kernels as kernels
-from pipelines.perception.masked import blurred, distance_to
+from pipelines.perception.masked import blurred
+from pipelines.perception.masks import distance_to
 from pipelines.taichi_runtime import start
 
 _FAR = 8.0

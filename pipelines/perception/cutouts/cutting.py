@@ -9,9 +9,10 @@ from PIL import Image
 from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.perception.cutouts.cutout import Cutout
 from pipelines.perception.cutouts.edges import REACH, soften
-from pipelines.perception.cutouts.foreground import own_colour, spread
+from pipelines.perception.cutouts.foreground import own_colour
 from pipelines.perception.cutouts.parts import label, unite
-from pipelines.perception.masks import distance_to, resized, scaled, size_of
+from pipelines.perception.masked import spread
+from pipelines.perception.masks import grown, resized, scaled, size_of
 from pipelines.window import Window
 
 BORDER = 4
@@ -22,7 +23,7 @@ OVERSAMPLING = 3
 
 def cut_in_place(photo: Pixels, mask: Mask, parts: Sequence[Mask], *, grain: float) -> Cutout:
     """The `mask` of an object in the photo, labelled by its `parts`. `grain` is how much the photo was enlarged."""
-    window = Window.around(mask).grown(round(2 * REACH * grain), within=photo)
+    window = Window.around(mask).grown(2 * REACH * grain, within=photo)
     colour = photo[window.index].astype(np.float32) / 255
     alpha = _rounded(soften(colour, mask[window.index], grain=grain))
     labels = label([part[window.index] for part in parts])
@@ -37,7 +38,7 @@ def cut_to_width(picture: Pixels, parts: Sequence[Mask], *, width: float, whole:
     bounds = Window.around(np.logical_or.reduce(parts))
     shrink = min(1, OVERSAMPLING * width / bounds.size[0])
     window = Window.around(picture[..., 3] > 0) if whole else bounds
-    window = window.grown(round(2 * REACH / shrink), within=picture)
+    window = window.grown(2 * REACH / shrink, within=picture)
     size = scaled(window.size, width / bounds.size[0])
     if whole:
         colour, alpha = _shrunk(picture[window.index], scaled(window.size, shrink))
@@ -59,7 +60,7 @@ def _cut(picture: Pixels, parts: Sequence[Mask], shrink: float) -> tuple[Floats,
     # Where a transparent picture has an edge of its own, that edge is kept and not softened a second time.
     clear = own_alpha < own_alpha.max() * 0.98
     mask = unite(masks, colour)
-    fringe = clear & (distance_to(mask) <= REACH)
+    fringe = clear & grown(mask, REACH)
     alpha = _rounded(soften(colour, mask | fringe))
     return own_colour(colour, alpha), alpha * own_alpha, label(masks)
 

@@ -7,7 +7,7 @@ from scipy.special import ndtr
 from skimage.measure import find_contours
 
 from pipelines.arrays import Floats, Mask
-from pipelines.perception.masks import distance_to
+from pipelines.perception.masks import from_outline
 
 # Lengths are in grains: the pixels of the original photo, or of the given one if that is smaller.
 STEP = 0.5
@@ -34,13 +34,13 @@ def soften(colour: Floats, mask: Mask, *, grain: float = 1) -> Floats:
     outlines = [_measure(colour, line - margin - 1, grain) for line in find_contours(padded, 0.5, "high")]
     points, normals, blurs = (np.concatenate(column) for column in zip(*outlines, strict=True))
 
-    from_outline = np.where(mask, distance_to(~mask), distance_to(mask))
-    band = from_outline < TAIL * blurs.max() + 2 * grain
+    offset = from_outline(mask)
+    band = offset < TAIL * blurs.max() + 2 * grain
     pixels = np.argwhere(band)
     distance, nearest = KDTree(points).query(pixels)
     ahead = np.sum((pixels - points[nearest]) * normals[nearest], axis=1)
     # Smoothing has moved the outline off the mask's, so close to it the side is read from its normal.
-    inside = mask[band] & ((ahead < 0) | (from_outline[band] >= 2 * grain))
+    inside = mask[band] & ((ahead < 0) | (offset[band] >= 2 * grain))
     depth = np.where(distance < 0.8 * grain, -ahead, np.where(inside, distance, -distance))
     alpha = mask.astype(np.float32)
     alpha[band] = np.clip((ndtr(depth / blurs[nearest]) - ndtr(-TAIL)) / (1 - 2 * ndtr(-TAIL)), 0, 1)

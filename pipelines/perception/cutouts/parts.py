@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from pipelines.arrays import Floats, Mask, Pixels
-from pipelines.perception.cutouts.foreground import spread
-from pipelines.perception.masks import distance_to, joined, pieces, without_islands
+from pipelines.perception.masked import spread
+from pipelines.perception.masks import closed, distance_to, grown, joined, pieces, without_islands
 from pipelines.window import Window
 
 SEAM = 0.015
@@ -24,17 +24,16 @@ def unite(parts: Sequence[Mask], picture: Pixels | Floats) -> Mask:
         return np.asarray(union)
     extent = np.sqrt(np.count_nonzero(union))
     seam, recess = max(SEAM * extent, 3), max(RECESS * extent, 3)
-    index = Window.around(union).grown(round(2 * recess), within=union).index
+    index = Window.around(union).grown(2 * recess, within=union).index
     local, parts = union[index], [part[index] for part in parts]
 
     unclaimed = _between(parts, recess) & ~local
     colour = picture[index][..., :3].astype(np.float32)
     from_object, from_background = (
-        np.linalg.norm(colour - spread(colour, known.astype(np.float32)), axis=2)
-        for known in (local, distance_to(local | unclaimed) > 2)
+        np.linalg.norm(colour - spread(colour, known), axis=2) for known in (local, distance_to(local | unclaimed) > 2)
     )
     alike = unclaimed & (2 * from_object < from_background)
-    cracks = unclaimed & _closed(local | alike, seam) & (from_object < 2 * from_background)
+    cracks = unclaimed & closed(local | alike, seam) & (from_object < 2 * from_background)
     whole = local | alike | cracks | _between(parts, seam)
     # Of the gaps that remain in a recess, those that are cut off and small are glints on the object.
     gaps, areas = pieces(~whole)
@@ -52,11 +51,7 @@ def _between(parts: Sequence[Mask], width: float) -> Mask:
     nearest = second = np.full(parts[0].shape, np.inf, np.float32)
     for distance in map(distance_to, parts):
         nearest, second = np.minimum(nearest, distance), np.minimum(second, np.maximum(nearest, distance))
-    return _closed(nearest == 0, width) & (second <= width)
-
-
-def _closed(mask: Mask, width: float) -> Mask:
-    return distance_to(distance_to(mask) > width / 2) > width / 2
+    return closed(nearest == 0, width) & (second <= width)
 
 
 def label(parts: Sequence[Mask]) -> Pixels:
@@ -79,6 +74,6 @@ def give_way(mask: Mask, taken: Mask, *, grain: float) -> Mask:
         return mask
     rest = mask & ~taken
     depth = SLIVER * grain
-    near_body = distance_to(distance_to(~rest) > depth) <= depth + 1.5
+    near_body = grown(~grown(~rest, depth), depth + 1.5)
     rest &= near_body | (distance_to(taken) > 2 * depth)
     return rest

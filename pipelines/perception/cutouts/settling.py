@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.perception.cutouts.matting import matte
-from pipelines.perception.masks import distance_to, joined, pieces, without_islands
+from pipelines.perception.masks import from_outline, grown, joined, pieces, without_islands
 
 DOUBT = 2.5
 """Logits. Nearer to 0 than this, the photo's colours may overrule SAM."""
@@ -32,9 +32,9 @@ def settle(crop: Pixels, logits: Floats, cell: float) -> Mask:
     verdict += _blurred(np.clip(_colour_evidence(colour, verdict, cell), -AGAINST, DOUBT), 0.4 * cell)
     rough = _tidied(verdict > 0, logits, cell)
     # The spine of each tip and gap is kept, or matting would smooth it away.
-    from_outline = _from_outline(rough)
-    spine = (from_outline > 1) & (from_outline >= cv2.dilate(from_outline, np.ones((3, 3), np.uint8)) - 0.3)
-    unknown = (from_outline <= 1 + cell) & ~spine
+    offset = from_outline(rough)
+    spine = (offset > 1) & (offset >= cv2.dilate(offset, np.ones((3, 3), np.uint8)) - 0.3)
+    unknown = (offset <= 1 + cell) & ~spine
     guess = np.where(unknown & (rough == (verdict > 0)), expit(2 * verdict), rough)
     alpha = matte(colour, guess, unknown, trust=0.3 / cell**2)
     return _tidied(_blurred(alpha, 0.6) > 0.5, logits, cell)
@@ -44,9 +44,9 @@ def _colour_evidence(colour: Floats, logits: Floats, cell: float) -> Floats:
     """Logits from whether a doubtful pixel looks more like the sure object or the sure background around it."""
     evidence = np.zeros_like(logits)
     inside = logits > 0
-    from_outline = _from_outline(inside)
-    doubtful = (np.abs(logits) < DOUBT) & (from_outline <= 8 * cell)
-    clear = (from_outline > 1 + cell) & (from_outline < 30 * cell)
+    offset = from_outline(inside)
+    doubtful = (np.abs(logits) < DOUBT) & (offset <= 8 * cell)
+    clear = (offset > 1 + cell) & (offset < 30 * cell)
     sure_object, sure_background = (
         clear & side & (np.abs(logits) >= min(DOUBT, np.median(np.abs(logits[side]))))
         for side in (inside, ~inside)
@@ -73,15 +73,11 @@ def _tidied(mask: Mask, logits: Floats, cell: float) -> Mask:
     outside, holes = holes[0, 0], holes[1:-1, 1:-1]
     seen = np.bincount(holes[logits < -0.5], minlength=len(areas)) > 0.2 * areas
     # A gap whose mouth is pinched shut is no pinhole either.
-    pinched = np.bincount(holes[distance_to(holes == outside) <= 2 * cell], minlength=len(areas)) > 0
+    pinched = np.bincount(holes[grown(holes == outside, 2 * cell)], minlength=len(areas)) > 0
     real = (areas >= (2.5 * cell) ** 2) & (seen | pinched)
     real[outside] = True
     solid = without_islands(~real[holes], area=(3 * cell) ** 2)
     return without_islands(joined(solid, reach=3 * cell, width=cell))
-
-
-def _from_outline(mask: Mask) -> Floats:
-    return np.where(mask, distance_to(~mask), distance_to(mask))
 
 
 def _blurred(values: Floats, deviation: float) -> Floats:

@@ -63,7 +63,7 @@ def _neighbourhood(picture: Pixels, prompt: Floats, logits: Floats) -> Window | 
     extent = max(box[2:] - box[:2]) if len(prompt) == 4 else max(Window.around(without_islands(logits > 0)).size) * cell
     if extent >= SMALL * cell or cell <= FINE_ENOUGH:
         return None
-    return Window.covering(box).grown(round(2 * SMALL * cell), within=picture)
+    return Window.covering(box).grown(2 * SMALL * cell, within=picture)
 
 
 def _box_in(view: Window, logits: Floats) -> Floats:
