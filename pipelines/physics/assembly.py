@@ -27,6 +27,7 @@ from pipelines.physics.tables import (
 
 _RIGID_PATCH_VOXELS = 8
 _WELDED_SHARE = 0.1  # of a node's mass that must lie in a core or a hand for the node to move with it
+_BASE_CELLS = 0.3
 _HAND_CELLS = 1.5
 _STEADYING = 2.5  # the springs' rate, in √(g / size): enough to win against toppling
 
@@ -254,9 +255,9 @@ def _borne(lattice: Lattice, masses: Floats, on_core: Mask) -> Floats:
     no net force or torque, so the body falls like any other but does not sag when it wakes.
     """
     height = lattice.nodes[:, 1]
-    base = height < lattice.centres[:, 1].min() + 1.5 * lattice.cell
+    base = np.exp(-np.maximum(height - lattice.voxel_centres[:, 1].min(), 0) / (_BASE_CELLS * lattice.cell))
     weights = masses * (on_core if on_core.any() else base)
     across = (lattice.nodes - np.average(lattice.nodes, 0, masses))[:, ::2] / lattice.cell
     moments = np.column_stack([np.ones(len(masses)), across])
-    share = weights * (moments @ np.linalg.lstsq(moments.T * weights @ moments, [1.0, 0, 0])[0])
+    share = weights * (moments @ np.linalg.lstsq(moments.T * weights @ moments, [1.0, 0, 0], rcond=1e-3)[0])
     return np.asarray(1 - masses.sum() * share / masses)

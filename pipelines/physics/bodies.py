@@ -110,9 +110,12 @@ def _cores(whole: Volume, soft: Mask) -> tuple[Volume, ...]:
 
 def _trimmed(whole: Volume, keep: Mask, reach: float | None) -> Volume:
     """Only what is kept and what lies within `reach` of it, which is then made of the nearest kept part."""
+    # Something thinner than a voxel is thickened until the lattice can hold it.
+    distance = whole.distance - max(0.0, float(whole.distance[keep].min()) + 0.25 * whole.voxel)
     if keep.all():
-        return whole
-    seeds = keep & (whole.distance < max(0.5 * whole.voxel, 1.01 * whole.distance[keep].min()))
+        return replace(whole, distance=distance)
+    seeds = keep & (distance < 0.5 * whole.voxel)
     apart, nearest = ndimage.distance_transform_edt(~seeds, whole.voxel, return_indices=True)
-    distance = whole.distance if reach is None else np.maximum(whole.distance, apart - reach - 0.5 * whole.voxel)
-    return replace(whole, distance=distance.astype(np.float32), part=whole.part[tuple(nearest)])
+    if reach is not None:
+        distance = np.maximum(distance, apart - reach - 0.5 * whole.voxel).astype(np.float32)
+    return replace(whole, distance=distance, part=whole.part[tuple(nearest)])

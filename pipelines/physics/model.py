@@ -86,5 +86,9 @@ class Body:
         return np.array([getattr(material, name) for material in self.materials], float)[parts]
 
     @property
+    def rooted(self) -> bool:
+        return any(material.kind == "fixed" for material in self.materials)
+
+    @property
     def volumes(self) -> tuple[Volume, ...]:
         return self.cores if self.flesh is None else (*self.cores, self.flesh)

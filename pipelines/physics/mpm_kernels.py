@@ -30,16 +30,19 @@ def _viscous_stress(particle, deformation, change, dt):
 
 
 @ti.func
-def _elastic_stress(particle, deformation):
+def _stress(particle, deformation, viscous):
     """First Piola stress times volume, for stable neo-Hookean flesh (Smith et al. 2018).
 
     Unlike the logarithmic model it needs no decomposition, and it turns crushed or inverted flesh right again.
     """
     area = cofactor(deformation)
     swelling = deformation[0, :].dot(area[0, :]) - 1
-    # Stretched flesh would stiffen without bound and outrun the time step, so its bulk modulus is eased.
+    # Stretched flesh would stiffen without bound and outrun the time step, so all but the linear term is eased.
     pressure = (particle[Particle.lam] + particle[Particle.mu]) * swelling * 6 / ti.max(6, area.norm_sqr())
-    return particle[Particle.mu] * (deformation - area) + pressure * area
+    easing = 8 / ti.max(8, deformation.norm_sqr())
+    return particle[Particle.mu] * deformation + easing * (
+        (pressure - particle[Particle.mu]) * area + viscous @ deformation
+    )
 
 
 @ti.func
@@ -108,7 +111,7 @@ def _update_particle(particle, plain, along_x, along_y, weights, slopes, dt):
     change = dt * per_cell * affine
     deformation = as_matrix(particle[Particle.deformation]) + change
     viscous = _viscous_stress(particle, deformation, change, dt)
-    flux = 0.25 * mass * affine - dt * per_cell * (_elastic_stress(particle, deformation) + viscous @ deformation)
+    flux = 0.25 * mass * affine - dt * per_cell * _stress(particle, deformation, viscous)
     plain_out = weights.outer_product(mass * (weights @ plain)) + slopes.outer_product(flux[2, :])
     return deformation, viscous, plain_out, weights.outer_product(flux[0, :]), weights.outer_product(flux[1, :])
 

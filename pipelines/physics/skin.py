@@ -11,8 +11,7 @@ _BAND_VOXELS = 0.6
 
 def skin_points(volume: Volume) -> tuple[Floats, Ints]:
     """(n, 3) points on the surface, about a voxel apart, and the (n, 3) voxels that they came from."""
-    limit = max(_BAND_VOXELS * volume.voxel, float(np.abs(volume.distance).min()) * 1.01)
-    voxels = np.argwhere(np.abs(volume.distance) <= limit)
+    voxels = np.argwhere(np.abs(volume.distance) <= _BAND_VOXELS * volume.voxel)
     points = volume.centres(voxels)
     for _ in range(2):
         steps = 0.5 * volume.voxel * np.eye(3)

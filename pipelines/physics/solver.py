@@ -19,9 +19,9 @@ GRAVITY = 9.81
 
 _RIGID_SUBSTEP = 0.06  # in √(voxel / g), about the time to fall through one
 _SUBSTEP_TRAVEL_VOXELS = 1.0
-_STEP_TRAVEL_VOXELS = 2.0  # between two looks for contacts
-_MOST_SUBSTEPS_PER_STEP = 12
-_MOST_SUBSTEPS_FOR_SPEED = 2000  # in one `advance`
+_STEP_TRAVEL_VOXELS = 3.0  # between two looks for contacts
+_SUBSTEPS_PER_STEP = (3, 12)
+_MOST_SUBSTEPS_FOR_ACCURACY = 600  # in one `advance`
 _CALM_VOXELS_PER_SECOND = 1.0
 _CALM_SECONDS = 0.2
 _PARALLEL_PIECES = 2000  # fewer than this are not worth a launch for each substep on a CPU
@@ -67,7 +67,9 @@ class Solver:
             return False
         for rows in self._bodies:
             if rows.lattice is not None and rows.body.standing:
-                self._solids[rows.solids.stop - 1, Solid.relief] = self._fit(rows)[0].apply([0, self._gravity, 0])
+                # The stress turns with the body, unless that is rooted to the spot and only bends.
+                turn = Rotation.identity() if rows.body.rooted else self._fit(rows)[0]
+                self._solids[rows.solids.stop - 1, Solid.relief] = turn.apply([0, self._gravity, 0])
         self._arrays["solids"].from_numpy(self._solids)
         self._run(seconds)
         self._solids, self._nodes = self._arrays["solids"].to_numpy(), self._arrays["nodes"].to_numpy()
@@ -104,13 +106,14 @@ class Solver:
         return float(np.linalg.norm(self._nodes[rows.nodes, Node.velocity], axis=1).max(initial=rigid.max()))
 
     def _run(self, seconds: float) -> None:
-        voxel = min(self._voxels)
         # A blow can double a speed, and a fall adds to it.
-        speed = 2 * max(map(self._speed, self._bodies)) + self._gravity * seconds + 1e-9
-        for_speed = max(_SUBSTEP_TRAVEL_VOXELS * voxel / speed, seconds / _MOST_SUBSTEPS_FOR_SPEED)
-        for_weight = _RIGID_SUBSTEP * math.sqrt(voxel / GRAVITY)
-        longest = min(for_speed, for_weight, self._longest_substep, *self._flesh_substeps)
-        substeps = int(np.clip(_STEP_TRAVEL_VOXELS * voxel / speed / longest, 1, _MOST_SUBSTEPS_PER_STEP))
+        speeds = 2 * np.array([self._speed(rows) for rows in self._bodies]) + self._gravity * seconds + 1e-9
+        speed, crossing = float(speeds.max()), float((self._voxels / speeds).min())  # seconds to cross a voxel
+        accurate = min(_SUBSTEP_TRAVEL_VOXELS * crossing, _RIGID_SUBSTEP * math.sqrt(min(self._voxels) / GRAVITY))
+        longest = min(
+            max(accurate, seconds / _MOST_SUBSTEPS_FOR_ACCURACY), self._longest_substep, *self._flesh_substeps
+        )
+        substeps = int(np.clip(_STEP_TRAVEL_VOXELS * crossing / longest, *_SUBSTEPS_PER_STEP))
         steps = math.ceil(seconds / (longest * substeps) - 1e-6)
         substeps = math.ceil(seconds / (longest * steps) - 1e-6)
         counts = {name: len(self._assembly.tables[name]) for name in ("pieces", "nodes", "welds")}

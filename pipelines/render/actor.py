@@ -13,7 +13,7 @@ from pipelines.window import Window
 
 _STILL_PX = 0.25  # a figure that has moved less than this still shows as the photo's own pixels
 _UNCOVERED_PX = 1.5
-_UNLIKE = 0.4  # of its widest radius: lifted, turned or bent this much, it no longer fits its photographed shadow
+_UNLIKE = 0.25  # of its widest radius: lifted, turned or bent this much, it no longer fits its photographed shadow
 _RELIGHTING = 0.6  # how far an inserted object's shading is moved from its own picture's light to the scene's
 _GAINS = (0.3, 1.8)  # limits of the change in linear light from turning
 _UNSEEN_GAIN = 0.002
@@ -54,6 +54,7 @@ class Actor:
             self.moved = max(self.moved, min(travel_px / _UNCOVERED_PX, 1))
             self._unmoved = np.where(self._fixed, 1, 1 - self.moved)
         self._pixels, depths = camera.project(points)
+        self.extent = Window.spanning(self._pixels, camera.size)
         rows = self._rows
         rows[:, Vertex.pixel], rows[:, Vertex.position] = self._pixels, points
         rows[:, Vertex.nearness] = (depths > 0.02 * camera.distance_m) / np.maximum(depths, 1e-6)
@@ -69,7 +70,6 @@ class Actor:
         self._rows[:, Vertex.gain] = gain
         changed = (self._unmoved < 1) | (np.abs(gain - 1) > _UNSEEN_GAIN)
         self.window = Window.spanning(self._pixels.compress(changed, 0), self.figure.relief.camera.size)
-        self.partly_untouched = not changed.all()
 
     def surface(self) -> Discs:
         return Discs(self._points, self._normals * self._clusters.vertex_areas)

@@ -8,7 +8,7 @@ import numpy as np
 from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.perception.background.plate import Hole, clear
 from pipelines.perception.lifting.placing import Figure
-from pipelines.perception.masks import size_of
+from pipelines.perception.masks import distance_to, size_of
 from pipelines.window import Window
 
 
@@ -29,13 +29,13 @@ class Backdrop:
         self._uncovered = dict.fromkeys(holes, 0.0)
         self.old_shadows = {index: shadow for index, shadow in zip(holes, plate.shadows, strict=True) if shadow}
         """By the figure's number."""
-        self._shades: dict[int, Pixels] = {}
+        self._shades: dict[int, tuple[Window, Pixels]] = {}
         for number, index in enumerate(holes):
             window = Window.around(plate.owner == number)
             owned = plate.owner[window.index] == number
             self._places[index] = window, owned
             if index in self.old_shadows:
-                self._shades[index] = (255 - plate.shade[window.index]) * owned[..., None]
+                self._shades[index] = _rounded_off(window, (255 - plate.shade[window.index]) * owned[..., None])
 
     def uncover(self, index: int, share: float) -> Window:
         """Blend this share of the plate in where a figure was. Returns the window that now differs from the photo."""
@@ -53,15 +53,26 @@ class Backdrop:
 
     def carried_shadow(self, index: int, scale: float, shift: Floats, strength: float) -> tuple[Window, Pixels]:
         """A figure's photographed shadow, scaled about the picture's origin and shifted: what it takes, out of 255."""
-        home = self._places[index][0]
+        home, shade = self._shades[index]
         corners = home.box.reshape(2, 2) * scale + shift
         window = Window.spanning(corners, size_of(self._photo))
         if not window:
             return window, np.zeros((0, 0, 3), np.uint8)
         warp = np.column_stack([scale * np.eye(2), corners[0] - window.box[:2] + (scale - 1) / 2])
         return window, np.asarray(
-            cv2.convertScaleAbs(cv2.warpAffine(self._shades[index], warp, window.size), alpha=strength), np.uint8
+            cv2.convertScaleAbs(cv2.warpAffine(shade, warp, window.size), alpha=strength), np.uint8
         )
+
+
+def _rounded_off(window: Window, taken: Pixels) -> tuple[Window, Pixels]:
+    """Give a soft end to a shadow that the picture's edge cut off."""
+    margin = 1 + max(window.size) // 6
+    depth = cv2.blur(taken.mean(2, dtype=np.float32), (margin, margin))
+    reach = margin * np.pad(depth / (depth.max() + 1), margin, mode="edge") + 1
+    left = np.clip(1 - distance_to(np.pad(np.ones(depth.shape, bool), margin)) / reach, 0, 1)
+    continued = np.pad(taken, ((margin, margin), (margin, margin), (0, 0)), mode="edge")
+    whole = np.rint(continued * (left * left * (3 - 2 * left))[..., None]).astype(np.uint8)
+    return Window.covering(window.box + np.array([-1, -1, 1, 1]) * margin), whole
 
 
 def fixed_parts(figure: Figure) -> Mask:

@@ -53,7 +53,7 @@ class Light:
 
     def left_by(self, hidden: Floats) -> Floats:
         """The share of light that remains, given (n, 2) hidden shares of the sky and of the key."""
-        sky, key = np.tanh(1.25 * hidden).T
+        sky, key = np.tanh(1.6 * hidden).T
         return np.asarray((1 - 0.92 * ((1 - self.key) * sky + self.key * key)) ** _CONTRAST)
 
 

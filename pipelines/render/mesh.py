@@ -14,7 +14,8 @@ from pipelines.perception.lifting.placing import Figure
 
 _SQUARES = 12_000
 _STEPS_PX = (2, 12)
-_SEAM_INSET_PX = 1.25
+_SEAM_INSETS_PX = (1.25, 4.0)
+_OPAQUE = 0.7  # coverage within the seam that is only the edge's last softness, and not translucency
 
 
 @dataclass(frozen=True)
@@ -42,19 +43,23 @@ class Mesh:
         used, sheet = np.unique(corners, return_inverse=True)
         sheet = sheet.reshape(-1, 3)
         corner = np.array([cutout.left, cutout.top])
-        pixels = _onto_seam(figure, np.stack([used % stride, used // stride], 1) * float(step) + corner, step)
+        inset = _seam_inset(figure)
+        pixels = _onto_seam(figure, np.stack([used % stride, used // stride], 1) * float(step) + corner, sheet, inset)
 
         texels = pixels - corner
         alpha = ndimage.map_coordinates(cutout.alpha, texels.T[::-1] - 0.5, order=1, mode="constant")
-        solid = (alpha > 0.98) & (relief.silhouette.inside_at(pixels) > _SEAM_INSET_PX - 0.3)
-        points = np.concatenate([relief.camera.unproject(pixels, d) for d in relief.surfaces(pixels, _SEAM_INSET_PX)])
+        solid = (relief.silhouette.inside_at(pixels) > inset - 0.4)[sheet].all(1)
+        depths = np.array(relief.surfaces(pixels, inset))
+        # The fringe is flat, so that the solid triangles alone close the body.
+        depths[:, sheet[~solid]] = relief.surfaces(pixels[sheet[~solid]].reshape(-1, 2), np.inf)[0].reshape(-1, 3)
+        points = relief.camera.unproject(pixels, depths).reshape(-1, 3)
         return cls(
             points=points.astype(np.float32),
             normals=relief.normals(points).astype(np.float32),
             texels=np.tile(texels, (2, 1)),
             parts=np.tile(relief.silhouette.part_at(pixels), 2),
             triangles=np.concatenate([sheet, sheet[:, ::-1] + len(pixels)]),
-            opaque=np.tile(solid[sheet].all(1), 2),
+            opaque=np.tile(solid & (alpha[sheet] > _OPAQUE).all(1), 2),
         )
 
     def areas(self) -> Floats:
@@ -64,11 +69,22 @@ class Mesh:
         return np.bincount(self.triangles[self.opaque].ravel(), thirds.repeat(3), len(self.points)).astype(float)
 
 
-def _onto_seam(figure: Figure, pixels: Floats, step: int) -> Floats:
-    """Move vertices near the seam onto it, so that it is a smooth curve when the body turns."""
+def _seam_inset(figure: Figure) -> float:
+    """How far within the outline the edge's softness ends."""
+    cutout = figure.cutout
+    soft = np.argwhere((cutout.alpha > 0.5) & (cutout.alpha < 0.95))[:, ::-1] + np.array([cutout.left, cutout.top])
+    depths = figure.relief.silhouette.inside_at(soft + 0.5)
+    return float(np.clip(np.percentile(depths, 85) + 0.5 if len(depths) else 0, *_SEAM_INSETS_PX))
+
+
+def _onto_seam(figure: Figure, pixels: Floats, triangles: Ints, inset: float) -> Floats:
+    """Move the nearer end of each edge that crosses the seam onto it, so that it is a smooth curve from any side."""
     inside = figure.relief.silhouette.inside_at
-    off_seam = inside(pixels) - _SEAM_INSET_PX
-    slope = np.stack([inside(pixels + way) - inside(pixels - way) for way in np.eye(2)], 1) / 2
-    steepness = (slope**2).sum(1)
-    near = (np.abs(off_seam) < 0.42 * step * np.sqrt(steepness)) & (steepness > 0.4)
-    return np.asarray(pixels - (near * off_seam / np.maximum(steepness, 0.4))[:, None] * slope)
+    off_seam = inside(pixels) - inset
+    first, second = triangles.ravel(), np.roll(triangles, 1, 1).ravel()
+    nearer = np.where(np.abs(off_seam[first]) < np.abs(off_seam[second]), first, second)
+    chosen = np.unique(nearer[off_seam[first] * off_seam[second] < 0])
+    slope = np.stack([inside(pixels[chosen] + way) - inside(pixels[chosen] - way) for way in np.eye(2)], 1) / 2
+    moved = pixels.copy()
+    moved[chosen] -= slope * (off_seam[chosen] / np.maximum((slope**2).sum(1), 0.6))[:, None]
+    return moved

@@ -187,6 +187,7 @@ def paint(
                         offset = (i >= 0) * vec2(xs[ti.max(i, 0)], ys[ti.max(i, 0)])
                         colour, shrunk = _shade(canvas, triangle, vec2(x, y) + 0.5, offset, own)
                         figure, nearness = triangle[3], near
+                    if i >= 0:
                         seen[figure] = 1
                     sample = colour.rgb
                 if i < 0:
@@ -194,4 +195,6 @@ def paint(
                 else:
                     lead = _nearness(keys[SAMPLES]) - _nearness(key) * (1 + _SAME_SURFACE * (figure == fringe_figure))
                     total += ti.math.mix(sample, fringe.rgb, fringe.a * (lead > 0))
+                    if lead > 0:
+                        seen[fringe_figure] = 1
             window[row, column] = ti.cast(ti.min(total / SAMPLES + 0.5, 255), ti.u8)

@@ -27,7 +27,7 @@ class Renderer:
     def __init__(self, photo: Pixels, camera: Camera, figures: Sequence[Figure], backdrop: Backdrop) -> None:
         start()
         self.meshes = [Mesh.of(figure) for figure in figures]
-        self._backdrop, self._floor = backdrop, Floor(camera)
+        self._backdrop, self._floor = backdrop, Floor(camera, photo)
         pairs = list(zip(figures, self.meshes, strict=True))
         seen = [(f, mesh, backdrop.old_shadows.get(n)) for n, (f, mesh) in enumerate(pairs) if not f.item.inserted]
         self._light = Light.estimate(camera, seen)
@@ -80,7 +80,8 @@ class Renderer:
         for place, taken in shadows:
             ground = pixels[place.within(window).index]
             ground -= cv2.multiply(ground, taken, scale=1 / 255)
-        seen = np.array([actor.partly_untouched for actor in self._actors], np.int32)
+        # Beyond the window a figure is as it was in the photo, and so in view.
+        seen = np.array([(window | actor.extent) != window for actor in self._actors], np.int32)
         self._device_vertices.from_numpy(self._vertices)
         raster_kernels.rasterise(self._canvas, ti.math.vec4(*window.box))
         raster_kernels.paint(self._canvas, self._photo, pixels, window.left, window.top, seen)

@@ -21,6 +21,7 @@ from pipelines.window import Window
 
 _DISCS = 300
 _FLOOR_COLUMNS = 160  # samples across the picture's long side
+_BOUNCE = 0.35
 _SUBCELLS = 3
 _CONTACT_DARKNESS = 0.85
 _FAINTEST = 0.025  # fainter shade is dropped, so that a shadow ends and the photo beyond it is untouched
@@ -91,12 +92,12 @@ class Clusters:
 class Floor:
     """The floor as a coarse grid over the picture."""
 
-    def __init__(self, camera: Camera) -> None:
+    def __init__(self, camera: Camera, photo: Pixels) -> None:
         width, height = camera.size
         across = max(2, round(max(width, height) / _FLOOR_COLUMNS))
         # Seen at a low angle, a shadow is much shorter in the picture than it is wide.
         self._step = np.array([across, max(1, round(across * max(0.5, np.sin(camera.pitch))))])
-        self._camera = camera
+        self._camera, self._photo = camera, photo
         self.shape = (-(-height // self._step[1]), -(-width // self._step[0]))
         pixels = (np.argwhere(np.ones(self.shape))[:, ::-1] + 0.5) * self._step
         depths = camera.level_depth(pixels)
@@ -131,7 +132,8 @@ class Floor:
         cover = np.zeros(size[::-1], np.float32)
         np.add.at(cover, (fine[within, 1], fine[within, 0]), weights[within].astype(np.float32) * _SUBCELLS**2)
         cover = cv2.resize(cv2.blur(cover, (2 * _SUBCELLS + 1,) * 2), self.shape[::-1], interpolation=cv2.INTER_AREA)
-        return np.asarray(np.tanh(2 * cover))
+        # The underside's vertices lie far apart in depth, where it is steepest.
+        return np.asarray(np.tanh(2 * cv2.morphologyEx(cover, cv2.MORPH_CLOSE, np.ones((7, 1)))))
 
     def enlarge(self, shadow: Floats) -> tuple[Window, Pixels]:
         """The pixels that a shadow on the grid reaches, and what it takes of their sRGB values, out of 255."""
@@ -140,8 +142,11 @@ class Floor:
             return cells, np.zeros((0, 0, 3), np.uint8)
         cells = cells.grown(1, within=shadow)
         window = Window.spanning(cells.box.reshape(2, 2) * self._step, self._camera.size)
-        taken = np.rint(255 * (1 - (1 - shadow[cells.index]) ** (1 / GAMMA))).astype(np.uint8)
-        large = cv2.resize(cv2.merge([taken] * 3), (cells.size * self._step).tolist(), interpolation=cv2.INTER_LINEAR)
+        # What light remains has bounced off the floor, so shade is a little richer in the floor's own colour.
+        floor = np.array(cv2.mean(self._photo[window.index])[:3]) + 10
+        power = ((floor.mean() / floor) ** _BOUNCE / GAMMA).astype(np.float32)
+        taken = np.rint(255 * (1 - (1 - shadow[cells.index][..., None]) ** power)).astype(np.uint8)
+        large = cv2.resize(taken, (cells.size * self._step).tolist(), interpolation=cv2.INTER_LINEAR)
         return window, np.asarray(large[: window.size[1], : window.size[0]], np.uint8)
 
 

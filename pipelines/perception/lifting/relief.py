@@ -16,6 +16,7 @@ from pipelines.perception.lifting.camera import UP, Camera
 from pipelines.perception.lifting.silhouette import Silhouette
 
 _PLUMPNESS = {"round": 0.85, "flat": 1.0, "ball": 1.0}  # thickness over width
+_INSET_PX = 0.5  # soft edges that only just met would show a hairline of background between them
 _SLAB = 0.12  # half a flat body's thickness, over its widest radius
 
 
@@ -102,7 +103,9 @@ class Relief:
     def _distance(self, points: Floats, pixels: Floats, depths: Floats) -> Floats:
         radius = self.silhouette.radius_at(pixels)
         off_middle = (depths - self._middle(pixels)) / (self.metres_per_pixel * _PLUMPNESS[self.shape])
-        distance = (np.hypot(radius - self.silhouette.inside_at(pixels), off_middle) - radius) * self.metres_per_pixel
+        distance = (
+            np.hypot(radius - self.silhouette.inside_at(pixels), off_middle) - radius + _INSET_PX
+        ) * self.metres_per_pixel
         if self.shape == "flat":
             cut = np.abs((points - self.centre) @ self.normal) - self._slab_px * self.metres_per_pixel
             return np.asarray(np.maximum(distance, cut))

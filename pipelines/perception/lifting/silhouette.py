@@ -8,12 +8,13 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from pipelines.arrays import Floats, Ints, Mask
+from pipelines.arrays import Floats, Ints
 from pipelines.perception.cutouts.cutout import Cutout
+from pipelines.perception.masks import distance_to, joined
 
 _MARGIN = 8
 _RADIUS_STEP = 1.25
-_BRIDGE_PX = 5
+_STRUT_PX = 5
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,9 @@ class Silhouette:
     @classmethod
     def of(cls, cutout: Cutout) -> Self:
         alpha = np.pad(cutout.alpha / cutout.alpha.max(), _MARGIN).astype(np.float32)
-        mask = _joined(alpha >= 0.5)
-        inside = np.where(mask, _distance(mask) - 0.5, 0.5 - _distance(~mask))
+        # Unseen struts join any islands, so that no part of an object drifts off.
+        mask = joined(alpha >= 0.5, reach=np.inf, width=_STRUT_PX)
+        inside = np.where(mask, distance_to(~mask) - 0.5, 0.5 - distance_to(mask))
         # Within a pixel of the outline, coverage says more exactly where it runs.
         inside = np.where((np.abs(inside) < 1) & (mask == (alpha >= 0.5)), alpha - 0.5, inside)
         inside = cv2.GaussianBlur(inside.astype(np.float32), (0, 0), 0.7)
@@ -95,10 +97,6 @@ class Silhouette:
         return np.asarray(ndimage.map_coordinates(values, where, order=order, mode="nearest"))
 
 
-def _distance(mask: Mask) -> Floats:
-    return np.asarray(cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE), np.float32)
-
-
 def _blur(values: Floats, sigma: float) -> Floats:
     side = 2 * round(sigma) + 1  # three boxes this wide make about that Gaussian, at any size
     for _ in range(3):
@@ -106,24 +104,12 @@ def _blur(values: Floats, sigma: float) -> Floats:
     return values
 
 
-def _joined(mask: Mask) -> Mask:
-    """The mask with an unseen strut from each island to the rest, so that no part of an object drifts off."""
-    islands, count = ndimage.label(mask)
-    joined = (islands == 1 + np.bincount(islands[mask] - 1).argmax()).astype(np.uint8)
-    if count > 1:
-        gaps, nearest = ndimage.distance_transform_edt(joined == 0, return_indices=True)
-        for row, column in ndimage.minimum_position(gaps, islands, range(1, count + 1)):
-            if gaps[row, column]:
-                cv2.line(joined, (int(column), int(row)), nearest[::-1, row, column].tolist(), 1, _BRIDGE_PX)
-    return np.asarray(mask | (joined > 0))
-
-
 def _radii(inside: Floats) -> Floats:
     """For each pixel, the radius of the largest disc within the outline that covers it, smoothed."""
     radii = np.zeros_like(inside)
     radius = 0.97 * float(inside.max())
     while radius > 1:
-        covered = (radii == 0) & (_distance(inside < radius) <= 1.03 * radius + 1) & (inside > 0)
+        covered = (radii == 0) & (distance_to(inside >= radius) <= 1.03 * radius + 1) & (inside > 0)
         radii[covered] = radius / 0.97
         radius /= _RADIUS_STEP
     radii[(radii == 0) & (inside > 0)] = 1.5
