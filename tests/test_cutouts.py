@@ -213,6 +213,21 @@ def test_colours_correct_a_rough_outline_and_only_real_holes_stay():
     assert pieces(~mask)[0].max() == 2
 
 
+@pytest.mark.parametrize("fading", [False, True])
+def test_an_undecided_piece_is_kept_only_if_it_ends_sharply(fading):
+    body, heel = disc(y=60), disc(y=110, radius=22)
+    ground = -8 + 6 * fading * disc(y=110, radius=40)
+    logits = np.where(body > 0.5, 8, np.where(heel > 0.5, -0.5, ground)).astype(np.float32)
+    assert settle(painted(body), logits, cell=3)[120, 120] != fading
+
+
+def test_a_marking_of_the_background_colour_leaves_no_nick():
+    ball = disc(radius=70)
+    marking = disc(x=51, radius=9) * (COLUMNS < 55) * ball
+    logits = 0.8 * (70 - np.hypot(COLUMNS - 120.3, ROWS - 80.2)).clip(-10, 10)
+    assert settle(painted(ball - marking), logits.astype(np.float32), cell=4)[marking > 0.5].mean() > 0.6
+
+
 YELLOW = np.array([[[0.9, 0.8, 0.15]]], np.float32)
 
 

@@ -6,7 +6,7 @@ import torch
 from skimage import data
 
 from pipelines.errors import JostleError
-from pipelines.perception.cutouts import sam, tracing
+from pipelines.perception.cutouts import prompting, sam, tracing
 from pipelines.perception.cutouts.segment import mask_of, select
 from pipelines.perception.masks import overlap, pieces
 from pipelines.scene import Selection
@@ -47,6 +47,21 @@ def test_the_main_subject_keeps_its_thin_tip_and_its_hole():
     mask = select((np.where(truth[..., None], [200, 60, 30], [120, 170, 200]) + grain).astype(np.uint8), None)
     assert overlap(mask, truth) > 0.98
     assert mask[aerial].mean() > 0.9
+
+
+def test_a_subject_that_fills_its_picture_is_not_passed_over_for_a_detail():
+    mask = select(data.chelsea(), None, quick=True)
+    eyes_and_nose = ([115, 135, 240], [170, 315, 265])
+    assert mask[eyes_and_nose].all()
+    assert mask.mean() < 0.9
+
+
+def test_a_plain_outline_needs_no_close_up(monkeypatch):
+    rows, columns = np.mgrid[:900, :1200]
+    truth = np.hypot(columns - 600, rows - 500) < 200
+    monkeypatch.setattr(prompting, "close_up", lambda *_: pytest.fail("looked twice"))
+    picture = np.where(truth[..., None], [200, 60, 30], [120, 170, 200]).astype(np.uint8)
+    assert overlap(select(picture, Selection(point=(600, 500))), truth) > 0.99
 
 
 def test_a_clicked_part_leaves_room_for_an_earlier_one():

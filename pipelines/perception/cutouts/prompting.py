@@ -71,7 +71,10 @@ def main_subject(picture: Pixels) -> sam.Proposal:
         fullness = overlap(proposal.mask, _bounds(proposal.mask))
         return float(clarity**2 * fullness**0.5 * proposal.mask.mean() ** 0.3 * np.exp(-((off_centre / 0.4) ** 2)))
 
-    return max((at_points(picture, np.multiply([click], size_of(picture))) for click in SUBJECT_CLICKS), key=score)
+    things = [at_points(picture, np.multiply([click], size_of(picture))) for click in SUBJECT_CLICKS]
+    best = max(things, key=score)
+    # An eye is clearer than its cat and further from the border, but it is only a detail.
+    return max((thing for thing in things if _is_detail_of(best.mask, thing)), key=score, default=best)
 
 
 def close_up(crop: Pixels, rough: Floats) -> Floats:
@@ -83,6 +86,11 @@ def close_up(crop: Pixels, rough: Floats) -> Floats:
     proposals = [proposal for proposals in answers for proposal in proposals]
     best = max(proposals, key=lambda each: _confidence(each) * overlap(each.mask, expected))
     return resized(best.logits, size_of(crop)) if overlap(best.mask, expected) > 0.7 else rough
+
+
+def _is_detail_of(mask: Mask, thing: sam.Proposal) -> bool:
+    contained = overlap(mask & thing.mask, mask) > 0.9 and overlap(mask, thing.mask) < 0.5
+    return contained and min(_confidence(thing), _enclosure(thing.mask)) > 0.7
 
 
 def _confidence(proposal: sam.Proposal) -> float:

@@ -13,7 +13,7 @@ from pipelines.perception.masks import size_of
 from pipelines.scene import Selection
 from pipelines.window import Window
 
-METHOD = 6
+METHOD = 8
 """Part of every cache key of masks and cut-outs. Raise it when a change alters them."""
 BACKDROP = 235
 """The grey that shows through a transparent picture: nearly paper, yet a white object keeps its outline on it."""

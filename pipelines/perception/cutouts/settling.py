@@ -7,16 +7,20 @@ from scipy.special import expit
 
 from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.perception.cutouts.matting import matte
-from pipelines.perception.masks import from_outline, grown, joined, pieces, without_islands
+from pipelines.perception.masks import closed, from_outline, grown, joined, pieces, without_islands
 
 DOUBT = 2.5
 """Logits. Nearer to 0 than this, the photo's colours may overrule SAM."""
 COLOUR_WEIGHT = 2.0
 """Logits for a colour that is e times nearer to the object's than to the background's."""
 AGAINST = 1.5
-"""The most logits that colour takes away. A dark heel looks like its shadow, and would be left behind."""
+"""The most logits that colour takes away. A dark underside looks like its shadow."""
 CELL_AS_COLOUR = 0.003
 """The difference of sRGB, from 0 to 1, that counts as much as lying one cell away."""
+UNDECIDED = 1.25
+"""Logits. A broad area this near to 0 is a piece that SAM sees but cannot assign, such as a boot's dark heel."""
+CLIFF = 4.0
+"""Logits that fall away just outside such a piece. Doubt that only fades is doubt about the background."""
 SHARPENING = 0.7
 SAMPLES = 20_000
 
@@ -26,6 +30,7 @@ def settle(crop: Pixels, logits: Floats, cell: float) -> Mask:
     colour = crop.astype(np.float32) / 255
     # SAM's upsampling leaves a chequer pattern two cells wide wherever it is unsure.
     logits = _blurred(logits, 0.4 * cell)
+    logits = logits + DOUBT * _blurred(_undecided_pieces(logits, cell).astype(np.float32), 0.4 * cell)
     # A narrow gap is a shallow valley in the logits and a thin tip a low ridge. Sharpening takes them across zero.
     level = np.clip(logits, -2 * DOUBT, 2 * DOUBT)
     verdict = logits + SHARPENING * (level - _blurred(level, 1.5 * cell))
@@ -37,7 +42,20 @@ def settle(crop: Pixels, logits: Floats, cell: float) -> Mask:
     unknown = (offset <= 1 + cell) & ~spine
     guess = np.where(unknown & (rough == (verdict > 0)), expit(2 * verdict), rough)
     alpha = matte(colour, guess, unknown, trust=0.3 / cell**2)
-    return _tidied(_blurred(alpha, 0.6) > 0.5, logits, cell)
+    return _tidied(_without_nicks(_blurred(alpha, 0.6) > 0.5, logits, cell), logits, cell)
+
+
+def _undecided_pieces(logits: Floats, cell: float) -> Mask:
+    """Left behind when the object moves, such a piece is a worse fault than a little too much."""
+    undecided = np.abs(logits) < UNDECIDED
+    labels, areas = pieces(undecided & grown(~grown(~undecided, 3 * cell), 6 * cell))
+    found = np.zeros_like(undecided)
+    for label in range(1, len(areas)):
+        piece = labels == label
+        beyond = logits[grown(piece, 2.5 * cell) & ~grown(piece, 1.5 * cell) & (logits < 0)]
+        if len(beyond) and np.median(beyond) < -CLIFF:
+            found |= piece
+    return found
 
 
 def _colour_evidence(colour: Floats, logits: Floats, cell: float) -> Floats:
@@ -65,6 +83,16 @@ def _colour_evidence(colour: Floats, logits: Floats, cell: float) -> Floats:
 
     evidence[doubtful] = COLOUR_WEIGHT * np.log(unlikeness(sure_background) / unlikeness(sure_object))
     return evidence
+
+
+def _without_nicks(mask: Mask, logits: Floats, cell: float) -> Mask:
+    """Fills shallow dents that SAM does not see: markings at the edge that have the background's colour."""
+    margin = round(20 * cell)
+    hull = closed(np.pad(mask, margin), 2 * margin)[margin:-margin, margin:-margin]
+    dents, areas = pieces(hull & ~mask)
+    unseen = np.bincount(dents[logits > 0], minlength=len(areas)) > 0.7 * areas
+    shallow = np.bincount(dents[~grown(~hull, 1.5 * cell)], minlength=len(areas)) == 0
+    return mask | (unseen & shallow & (areas > cell**2))[dents]
 
 
 def _tidied(mask: Mask, logits: Floats, cell: float) -> Mask:

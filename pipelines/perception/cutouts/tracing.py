@@ -6,7 +6,7 @@ import numpy as np
 from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.perception.cutouts import prompting
 from pipelines.perception.cutouts.sam import GRID
-from pipelines.perception.cutouts.settling import settle
+from pipelines.perception.cutouts.settling import DOUBT, settle
 from pipelines.perception.masks import resized, scaled, size_of, without_islands
 from pipelines.window import Window
 
@@ -16,6 +16,10 @@ SMALL = 12
 """Cells of SAM's grid. An object smaller than this is looked for again in its own neighbourhood."""
 FINE_ENOUGH = 2.0
 """Pixels a cell. The photo's colours alone can correct a mask this fine."""
+TOO_COARSE = 8.0
+"""Pixels a cell. Up to here they can also correct a plain outline that SAM is sure of."""
+INTRICATE = 0.08
+"""Doubtful cells for each cell of the object. Above this, it has fur, leaves or gaps that a close-up shows better."""
 
 
 def trace(picture: Pixels, prompt: Floats | None, *, avoid: Floats, quick: bool) -> tuple[Window, Mask]:
@@ -34,10 +38,11 @@ def trace(picture: Pixels, prompt: Floats | None, *, avoid: Floats, quick: bool)
     window = found.grown(round(0.12 * max(found.size)) + 8, within=picture)
     shrink = min(1, WORKING_SIDE / max(window.size))
     crop = resized(picture[window.index], scaled(window.size, shrink))
+    intricate = np.count_nonzero(np.abs(logits) < DOUBT) > INTRICATE * np.count_nonzero(logits > 0)
     logits = _resampled(logits, view, window, size_of(crop))
     cell = max(view.size) / GRID * shrink
     close_cell = max(size_of(crop)) / GRID
-    if not quick and cell > max(FINE_ENOUGH, 1.2 * close_cell):
+    if not quick and cell > max(FINE_ENOUGH if intricate else TOO_COARSE, 1.2 * close_cell):
         logits, cell = prompting.close_up(crop, logits), close_cell
     coverage = settle(crop, logits, max(cell, 1))
     return window, resized(coverage.astype(np.uint8) * np.uint8(255), window.size) > 127
