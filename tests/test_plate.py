@@ -70,6 +70,15 @@ def test_dark_ground_that_passes_behind_the_object_is_no_shadow(dark):
     assert soft(plate.pixels, 2)[soft(dark, 3) > 0.99].max() < 0.45 * GROUND.mean()
 
 
+def test_a_dark_thing_that_hides_the_grain_of_the_ground_is_no_shadow():
+    stone = (np.hypot(X - 168, Y - 125) < 26) & ~BOX
+    photo = photograph(BOX)
+    photo[stone] = 45
+    plate = cleared(photo, BOX)
+    assert (plate.pixels[stone & (X > 160)] == 45).all()
+    assert plate.pixels[BOX].min() > 100
+
+
 def test_a_tip_that_the_mask_missed_goes_too():
     tip = (abs(X - 110) < 2) & (Y > 66) & (Y < 110)
     assert reddest(cleared(photograph(BOX | tip), BOX, shadow=False).pixels) < 10

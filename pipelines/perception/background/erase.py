@@ -8,7 +8,7 @@ import numpy as np
 from pipelines.arrays import Floats, Ints, Mask, Pixels
 from pipelines.perception.background.fill import fill
 from pipelines.perception.background.fringe import with_fringe
-from pipelines.perception.background.old_shadow import REACH, Ground, shadow_gain, shadow_zone
+from pipelines.perception.background.old_shadow import REACH, Ground, dark_neighbours, shadow_gain, shadow_zone
 from pipelines.perception.background.plate import Hole
 from pipelines.perception.masked import blurred, spread
 from pipelines.perception.masks import distance_to, grown, resized, scaled, size_of
@@ -32,9 +32,15 @@ def erase(
     gap = np.zeros_like(avoid)
     for body in bodies.values():
         gap |= body
+    casting = {index: body for index, body in bodies.items() if holes[index].shadow}
+    neighbours = np.zeros_like(avoid)
+    for body in casting.values():
+        surroundings, ground = _ground(photo, body, visible & ~gap, pitch_degrees)
+        neighbours[surroundings.index] |= _share(dark_neighbours(ground), surroundings.size) > 0.5
+    avoid = avoid | (neighbours & ~gap)
+    visible &= ~avoid
     # The pixels along the edge of a thing that stays are tinged with its colour.
     ignored = grown(avoid, 3)
-    casting = {index: body for index, body in bodies.items() if holes[index].shadow}
     gains = _shadow_gains(photo, casting, ~(gap | ignored), pitch_degrees)
 
     relit = photo.copy()
@@ -86,15 +92,7 @@ def _shadow_gains(
     found = {}
     lit = visible.copy()
     for index, body in bodies.items():
-        size = np.sqrt(np.count_nonzero(body))
-        window = Window.around(body).grown(REACH * size, within=photo)
-        small = scaled(window.size, min(_SHADOW_SCALE / size, 1))
-        ground = Ground(
-            resized(photo[window.index].astype(np.float32), small) / 255,
-            _share(body[window.index], small) > 0,
-            _share(~visible[window.index], small) == 0,
-            pitch_degrees,
-        )
+        window, ground = _ground(photo, body, visible, pitch_degrees)
         zone = shadow_zone(ground)
         lit[window.index] &= _share(zone, window.size) < 0.5
         found[index] = window, ground, zone
@@ -105,6 +103,15 @@ def _shadow_gains(
         gain = shadow_gain(ground, zone, _share(~lit[window.index], size_of(zone)) == 0)
         gains[index] = window, 1 + resized(gain - 1, window.size).clip(0)
     return gains
+
+
+def _ground(photo: Pixels, body: Mask, visible: Mask, pitch_degrees: float) -> tuple[Window, Ground]:
+    size = np.sqrt(np.count_nonzero(body))
+    window = Window.around(body).grown(REACH * size, within=photo)
+    small = scaled(window.size, min(_SHADOW_SCALE / size, 1))
+    colour = resized(photo[window.index].astype(np.float32), small) / 255
+    hidden = _share(~visible[window.index], small) > 0
+    return window, Ground(colour, _share(body[window.index], small) > 0, ~hidden, pitch_degrees)
 
 
 def _beyond_relighting(gain: Floats, body: Mask) -> Mask:

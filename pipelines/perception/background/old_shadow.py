@@ -11,7 +11,7 @@ from pipelines.arrays import Floats, Mask
 from pipelines.perception.background.fill_guide import features, guide
 from pipelines.perception.background.straight_edges import hidden_edges
 from pipelines.perception.masked import blurred, spread
-from pipelines.perception.masks import distance_to, grown
+from pipelines.perception.masks import distance_to, grown, pieces
 from pipelines.window import Window
 
 # Lengths are shares of the object's size, the square root of its area. Brightness is in sRGB.
@@ -21,6 +21,10 @@ _CONTACT_REACH = 0.3
 _PENUMBRA = 0.2
 _CAST_BRIGHTNESS = 0.55
 """Beyond the contact shadow's reach, only what is this much darker than the ground counts as shadow."""
+_LEAST_GRAIN = 0.015
+"""In log brightness. Smoother ground does not show whether it goes on under something dark."""
+_GRAIN_IN_SHADE = 0.35
+"""Shade keeps more than this share of the ground's grain, unless it is black."""
 _FAINTEST = 0.015
 _BLACK = 0.02
 """Added to both sides of a ratio of brightness, so that noise in black does not count."""
@@ -50,11 +54,32 @@ class Ground:
         foot[: bounds.top + int(0.7 * bounds.size[1] * (1 - abs(np.sin(np.radians(self.pitch_degrees)))))] = False
         return foot
 
+    @property
+    def near(self) -> Mask:
+        """Where a contact shadow may lie."""
+        return grown(self.foot, _CONTACT_REACH * self.size)
+
+
+def dark_neighbours(ground: Ground) -> Mask:
+    """Dark things that touch the object's foot. Unlike a shadow, they hide the grain of the ground."""
+    brightness = ground.colour.mean(2) + _BLACK
+    level = np.log(brightness)
+    grain = np.abs(level - ndimage.median_filter(level, 5))
+    labels, areas = pieces(_dark_at_foot(ground))
+    things = np.zeros_like(ground.body)
+    for label in np.flatnonzero(areas > 0.02 * ground.size**2):
+        piece = labels == label
+        inside = ~grown(~piece, 2) & (brightness > 3 * _BLACK)
+        around = grown(piece, 0.15 * ground.size) & ~grown(piece | ~ground.visible, 0.04 * ground.size)
+        if inside.any() and around.any():
+            usual = np.median(grain[around])
+            things |= piece & (usual > _LEAST_GRAIN) & (np.median(grain[inside]) < _GRAIN_IN_SHADE * usual)
+    return grown(things, 0.04 * ground.size)
+
 
 def shadow_zone(ground: Ground) -> Mask:
     """Where the object's shadow may lie: close to its foot, and along a dark cast shadow if it has one."""
-    near = grown(ground.foot, _CONTACT_REACH * ground.size)
-    return near | grown(_cast_shadow(ground, near), _PENUMBRA * ground.size)
+    return ground.near | grown(_cast_shadow(ground), _PENUMBRA * ground.size)
 
 
 def shadow_gain(ground: Ground, zone: Mask, lit: Mask) -> Floats:
@@ -103,25 +128,30 @@ def _loss(ground: Ground, unshaded: Floats, seen: Mask) -> Floats:
     return fine + away * (broad - fine)
 
 
-def _cast_shadow(ground: Ground, near: Mask) -> Mask:
-    """A dark area that starts at the foot, has lit ground on both flanks and runs off to one side only."""
-    nothing = np.zeros_like(near)
-    if not (near & ground.visible).any():
-        return nothing
+def _cast_shadow(ground: Ground) -> Mask:
+    """The dark area at the foot, if it runs off to one side only."""
+    cast = _dark_at_foot(ground)
+    offsets = np.argwhere(cast & ~ground.near) - ndimage.center_of_mass(ground.foot)
+    if not len(offsets):
+        return cast
+    agreement = np.linalg.norm((offsets / np.linalg.norm(offsets, axis=1, keepdims=True).clip(1)).mean(0))
+    return cast if agreement > 0.75 else np.zeros_like(cast)
+
+
+def _dark_at_foot(ground: Ground) -> Mask:
+    """What has the colour of shade, starts at the foot and has lit ground on both flanks."""
+    near = ground.near & ground.visible
+    if not near.any():
+        return near
     colour = blurred(ground.colour, ground.visible, max(0.025 * ground.size, 0.7))
     brightness = colour.mean(2) + _BLACK
-    usual = np.percentile(brightness[near & ground.visible], 65)
+    usual = np.percentile(brightness[near], 65)
     walled = np.where(ground.visible, brightness, usual)
     span = 2 * int(0.5 * ground.size) + 1
     flanks = np.maximum(*(cv2.morphologyEx(walled, cv2.MORPH_CLOSE, np.ones(line)) for line in ((span, 1), (1, span))))
     dark = ground.visible & (brightness < _CAST_BRIGHTNESS * np.minimum(flanks, usual))
     # Shade is duller or bluer than the lit ground; what is warmer is another material.
     warmth = colour[..., :2].max(2) - colour[..., 2]
-    dark &= warmth < max(np.median(warmth[near & ground.visible & (brightness >= usual)]), 0) + 0.05
+    dark &= warmth < max(np.median(warmth[near & (brightness >= usual)]), 0) + 0.05
     dark = ndimage.binary_opening(dark, iterations=max(round(0.03 * ground.size), 1))
-    cast = ndimage.binary_propagation(dark & grown(ground.foot, 0.05 * ground.size + 1), mask=dark)
-    offsets = np.argwhere(cast & ~near) - ndimage.center_of_mass(ground.foot)
-    if not len(offsets):
-        return np.asarray(cast)
-    agreement = np.linalg.norm((offsets / np.linalg.norm(offsets, axis=1, keepdims=True).clip(1)).mean(0))
-    return np.asarray(cast) if agreement > 0.75 else nothing
+    return np.asarray(ndimage.binary_propagation(dark & grown(ground.foot, 0.05 * ground.size + 1), mask=dark))
