@@ -38,7 +38,8 @@ def overlap(first: Mask, second: Mask) -> float:
 def distance_to(mask: Mask) -> Floats:
     """Pixels from each pixel's centre to the nearest one in the mask; a million if it is empty."""
     distance = cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    return np.minimum(distance, 1e6, dtype=np.float32)
+    # OpenCV's last bits vary from call to call. The square is a whole number, which makes them exact.
+    return np.sqrt(np.rint(np.minimum(distance, 1e6, dtype=np.float32) ** 2))
 
 
 def from_outline(mask: Mask) -> Floats:

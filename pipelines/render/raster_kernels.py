@@ -9,6 +9,7 @@ from pipelines.taichi_runtime import ti
 
 vec2, vec3, vec4 = ti.math.vec2, ti.math.vec3, ti.math.vec4
 SAMPLES = 4
+_RUN = 64  # neighbours that stay together, for the cache's sake
 _TORN = 3.0  # a fringe stretched this much spans two things that have parted
 _SAME_SURFACE = 0.004  # relative difference in depth
 
@@ -32,6 +33,12 @@ Canvas = ti.types.argpack(
     touched=ti.types.ndarray(ti.u8, 2),
 )
 _PICTURE = ti.types.ndarray(ti.types.vector(3, ti.u8), 2)
+
+
+@ti.func
+def _dealt(turn, count):
+    """A shuffled order. Each CPU thread gets one unbroken share of a loop, and the work is bunched."""
+    return int(ti.i64(turn) * 1_000_003 % count)
 
 
 @ti.func
@@ -110,7 +117,11 @@ def _is_torn(canvas: ti.template(), triangle):
 
 @ti.kernel
 def rasterise(canvas: Canvas, window: vec4):
-    for index in range(canvas.triangles.shape[0]):
+    runs = (canvas.triangles.shape[0] + _RUN - 1) // _RUN
+    for turn, place in ti.ndrange(runs, _RUN):
+        index = _dealt(turn, runs) * _RUN + place
+        if index >= canvas.triangles.shape[0]:
+            continue
         triangle = canvas.triangles[index]
         corners, nearness = _corners(canvas, triangle, Vertex.pixel), _values(canvas, triangle, Vertex.nearness)
         area, by_x, by_y = _slopes(corners)
@@ -166,8 +177,9 @@ def paint(
     canvas: Canvas, photo: _PICTURE, window: _PICTURE, left: ti.i32, top: ti.i32, seen: ti.types.ndarray(ti.i32, 1)
 ):
     """Draw what `rasterise` found over `window`, mark the figures that show, and leave the canvas clean."""
-    for row in range(window.shape[0]):
-        for column in range(window.shape[1]):
+    for turn, run in ti.ndrange(window.shape[0], (window.shape[1] + _RUN - 1) // _RUN):
+        row = _dealt(turn, window.shape[0])
+        for column in range(run * _RUN, ti.min((run + 1) * _RUN, window.shape[1])):
             x, y = left + column, top + row
             if not canvas.touched[y, x]:
                 continue
