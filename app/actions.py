@@ -51,7 +51,13 @@ def click_source(draft: Draft, pixel: tuple[int, int]) -> Draft:
 
 
 def set_material(draft: Draft, preset: str) -> Draft:
-    return draft.edit(material=preset)
+    """Of an object with parts, the fixed ones stay fixed: they are what holds it."""
+    parts = draft.chosen.parts if draft.chosen else ()
+    kept = [
+        part if part.material and part.material.kind == "fixed" else part.model_copy(update={"material": None})
+        for part in parts
+    ]
+    return draft.edit(material=preset, parts=tuple(kept))
 
 
 def set_width(draft: Draft, percent: float) -> Draft:

@@ -28,13 +28,16 @@ def studio(
     port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="The studio's port. Default: the first free one from 7860.")
     ] = None,
+    scenes: Annotated[
+        list[Path] | None, typer.Option("--scene", metavar="FILE", help="A scene to offer beside the examples.")
+    ] = None,
 ) -> None:
     """Make the things in a photo move. Without a command, opens the studio on 127.0.0.1."""
     if context.invoked_subcommand is None:
         from app.studio import serve
 
         with _failures_as_messages():
-            serve(port=port, open_browser=sys.stdout.isatty())
+            serve(scenes or [], port=port, open_browser=sys.stdout.isatty())
 
 
 @cli.command()

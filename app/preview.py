@@ -1,15 +1,16 @@
 """The draft as a picture to click on: selections tinted, dropped objects in place, paths as arrows."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageFilter
+from PIL import Image, ImageChops, ImageFilter
 
 from app.draft import Draft, Point
 from pipelines.media import read_picture
+from pipelines.perception.cutouts.cast import DEFAULT_WIDTH
 from pipelines.perception.cutouts.segment import select
 from pipelines.scene import SceneObject, Selection
 
@@ -79,7 +80,7 @@ def draw_source(item: SceneObject | None) -> Image.Image | None:
     if item is None or item.image is None or np.asarray(shown(item.image).image)[..., 3].min() < 255:
         return None
     source = shown(item.image).image.copy()
-    _tint(source, _coverage(item.image, item.select), _CHOSEN_COLOUR, wash=_WASH)
+    _tint(source, _whole(item, item.image), _CHOSEN_COLOUR, wash=_WASH)
     return source.convert("RGB")
 
 
@@ -93,17 +94,22 @@ def _coverage(file: Path, selection: Selection | None) -> Image.Image:
     return mask.convert("L").resize(shown(file).image.size, Image.Resampling.BILINEAR)
 
 
+def _whole(item: SceneObject, file: Path) -> Image.Image:
+    return reduce(ImageChops.lighter, (_coverage(file, owner.select) for owner in item.parts or [item]))
+
+
 def _layer(item: SceneObject, background: Path) -> Image.Image:
     """The object alone, where it starts, on a transparent picture of the stage's size."""
     file = item.image or background
     cutout = shown(file).image.copy()
-    cutout.putalpha(_coverage(file, item.select))
-    if item.at is None or item.width is None:
+    cutout.putalpha(_whole(item, file))
+    if not item.inserted:
         return cutout
     stage = shown(background)
     cutout = cutout.crop(cutout.getbbox())
-    width, height = np.maximum(np.array(cutout.size) * item.width * stage.scale / cutout.width, 1)
-    left, top = np.array(item.at) * stage.scale - (width / 2, height / 2)
+    at, full_width = item.at or np.divide(stage.full_size, 2), item.width or DEFAULT_WIDTH * stage.full_size[0]
+    width, height = np.maximum(np.array(cutout.size) * full_width * stage.scale / cutout.width, 1)
+    left, top = np.array(at) * stage.scale - (width / 2, height / 2)
     layer = Image.new("RGBA", stage.image.size)
     layer.paste(cutout.resize((round(width), round(height))), (round(left), round(top)))
     return layer

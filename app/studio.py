@@ -3,7 +3,7 @@
 import html
 import re
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,7 @@ from pipelines import job, worker
 from pipelines.errors import InputError, JostleError
 from pipelines.events import Event, Progress
 from pipelines.examples import EXAMPLES
-from pipelines.scene import PRESETS
+from pipelines.scene import PRESETS, Scene, load_scene
 
 Updates = dict[Any, Any]
 
@@ -44,8 +44,8 @@ def _failures_as_messages() -> Iterator[None]:
 class Page:
     """The controls. They hold nothing of a visitor's: that is in `draft`, of which Gradio keeps one per tab."""
 
-    def __init__(self, examples_folder: Path) -> None:
-        self._examples_folder = examples_folder
+    def __init__(self, examples_folder: Path, scenes: Sequence[tuple[str, Scene]]) -> None:
+        self._examples_folder, self._scenes = examples_folder, scenes
         with gr.Blocks(title="Jostle", analytics_enabled=False, delete_cache=(3600, _DAY_SECONDS)) as self.blocks:
             self.draft = gr.State(Draft())
             gr.Markdown("# Jostle\nMake the things in a photo move.", elem_id="title")
@@ -61,6 +61,8 @@ class Page:
         with gr.Row(elem_id="examples"):
             gr.Markdown("Examples", elem_id="examples-label")
             self.examples = {name: gr.Button(name.capitalize(), size="sm", min_width=60) for name in EXAMPLES}
+        with gr.Row(visible=bool(self._scenes)):
+            self.scenes = [(gr.Button(name, size="sm", min_width=150), scene) for name, scene in self._scenes]
         with gr.Row(elem_id="uploads"):
             self.background = gr.File(label="Background", min_width=130, elem_id="background")
             self.foreground = gr.File(label="Object to drop in", min_width=130, elem_id="foreground")
@@ -103,6 +105,8 @@ class Page:
     def _wire(self) -> None:
         for name, button in self.examples.items():
             self._on(button.click, partial(self._open_example, name))
+        for button, scene in self.scenes:
+            self._on(button.click, partial(self._open_scene, scene))
         for zone, action in ((self.background, actions.set_background), (self.foreground, actions.drop_object)):
             self._on(zone.upload, partial(self._change, action), zone).then(
                 lambda: None, None, zone, api_visibility="private", show_progress="hidden"
@@ -133,6 +137,9 @@ class Page:
 
     def _open_example(self, name: str, draft: Draft) -> Updates:
         return self._change(actions.open_example, draft, name, self._examples_folder)
+
+    def _open_scene(self, scene: Scene, draft: Draft) -> Updates:
+        return self._change(lambda _: Draft.of(scene), draft)
 
     def _click_stage(self, draft: Draft, tool: str, click: gr.SelectData) -> Updates:
         return self._change(actions.click_stage, draft, tool, click.index)
@@ -165,7 +172,7 @@ class Page:
             updates[self.tool] = actions.SELECT
         if item and draft.background:
             updates[self.chosen] = gr.update(choices=[each.name for each in draft.objects], value=item.name)
-            updates[self.material] = item.material.preset
+            updates[self.material] = min(item.materials, key=lambda material: material.kind == "fixed").preset
             if action is not actions.set_width:
                 percent = round(100 * (item.width or 0) / shown(draft.background).full_size[0])
                 updates[self.width] = gr.update(value=max(percent, 1), visible=item.inserted)
@@ -202,11 +209,12 @@ def _render(draft: Draft, progress: gr.Progress = gr.Progress()) -> Iterator[tup
         yield result.video, result.still  # Gradio takes its copies before the folder goes.
 
 
-def serve(*, port: int | None, open_browser: bool) -> None:
+def serve(scene_files: Sequence[Path], *, port: int | None, open_browser: bool) -> None:
     """Serve the studio to this computer alone, until interrupted."""
+    scenes = [(file.stem, load_scene(file)) for file in scene_files]
     worker.start()
     with tempfile.TemporaryDirectory(prefix="jostle-") as examples_folder:
-        page = Page(Path(examples_folder))
+        page = Page(Path(examples_folder), scenes)
         try:
             _, address, _ = page.blocks.launch(
                 server_name="127.0.0.1",

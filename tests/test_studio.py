@@ -16,7 +16,7 @@ from app import actions
 from app.draft import Draft
 from app.preview import draw_stage, object_at
 from pipelines.errors import InputError
-from pipelines.scene import load_scene
+from pipelines.scene import Scene, load_scene
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 PATIENCE_MS = 600_000  # A first run downloads a model and compiles kernels.
@@ -65,6 +65,18 @@ def test_clicking_an_object_again_chooses_it_and_adds_nothing(photo, sticker):
     draft = actions.click_stage(draft, actions.SELECT, (480, 320))
     assert (len(draft.objects), draft.chosen.name) == (2, "dropped 1")
     assert [item.name for item in draft.remove().objects] == ["dropped 2"]
+
+
+def test_a_scene_with_parts_shows_them_all_and_keeps_the_fixed_one_fixed(photo, tmp_path):
+    parts = []
+    for left, material in ((0, "foliage"), (200, "fixed")):
+        mask = Image.new("L", (300, 400))
+        mask.paste(255, (left, 0, left + 100, 400))
+        mask.save(tmp_path / f"{material}.png")
+        parts.append({"select": {"mask": tmp_path / f"{material}.png"}, "material": material})
+    draft = actions.set_material(Draft.of(Scene(background=photo, objects=[{"parts": parts}])), "jelly")
+    assert [material.preset for material in draft.chosen.materials] == ["jelly", "fixed"]
+    assert [object_at(draft, (x, 200)) for x in (50, 150, 250)] == [draft.chosen, None, draft.chosen]
 
 
 def test_a_gesture_that_comes_too_early_says_what_to_do(photo):

@@ -166,9 +166,9 @@ class Assembly:
         free = all(body.materials[part].kind != "fixed" for part in np.unique(parts))
         inverse_inertia = free * np.linalg.inv(np.trace(spread) * np.eye(3) - spread).ravel()
 
-        points, voxels = skin_points(core)
-        groups = np.ravel_multi_index(tuple((voxels // _RIGID_PATCH_VOXELS).T), core.distance.shape)
-        friction = body.property_of("friction", core.part[tuple(voxels.T)])
+        points, skin = skin_points(core)
+        groups = np.asarray(np.ravel_multi_index(tuple((skin // _RIGID_PATCH_VOXELS).T), core.distance.shape))
+        friction = body.property_of("friction", core.part[tuple(skin.T)])
         patches, offsets, _ = patch_rows(points - centre, groups, friction)
         return Solid.rows(
             1,
@@ -199,7 +199,7 @@ class Assembly:
         offsets = points - lattice.centres[owners]
         own = np.abs(offsets).max(1) < 0.5 * lattice.cell + flesh.voxel  # the others lie on crumbs that were dropped
         friction = body.property_of("friction", flesh.part[tuple(voxels[own].T)])
-        patches, offsets, owners = patch_rows(offsets[own], owners[own], friction)
+        patches, skin, owners = patch_rows(offsets[own], owners[own], friction)
         # Thin flesh would slip in front of or behind what it meets, so it is steadied as firmly as it resists bending.
         thickness = max(-4 * flesh.distance[flesh.distance < 0.5 * flesh.voxel].mean(), lattice.cell)
         shear_speed = np.sqrt((amounts["mu"] / amounts["mass"]).min())
@@ -209,7 +209,7 @@ class Assembly:
             cell=lattice.cell,
             pieces=pieces,
             nodes=node_range,
-            patches=self._add_patches(patches, offsets, solid, pieces[0] + owners),
+            patches=self._add_patches(patches, skin, solid, pieces[0] + owners),
             **self._shared_columns(body, flesh, shear_speed / thickness),
         )
 

@@ -7,7 +7,6 @@ import numpy as np
 from scipy import ndimage
 
 from pipelines.arrays import Floats, Mask
-from pipelines.perception.lifting.camera import UP
 from pipelines.perception.lifting.placing import Figure
 from pipelines.perception.lifting.relief import Relief
 from pipelines.physics.model import VOXELS_PER_CELL, Body, Volume
@@ -31,7 +30,8 @@ def build_body(figure: Figure, *, shortest_substep: float) -> tuple[Body, list[s
     soft = np.array([material.kind == "elastic" for material in materials])
     pixels = np.concatenate([relief.silhouette.pixels, relief.silhouette.outline])
     in_flesh = soft[relief.silhouette.part_at(pixels)]
-    cores, flesh = (), None
+    cores: tuple[Volume, ...] = ()
+    flesh = None
     if not in_flesh.all():
         lower, upper = _bounds(relief, pixels[~in_flesh])
         voxel = max((upper - lower).max() / _CORE_VOXELS, _LEAST_VOXEL_PX * relief.metres_per_pixel)
@@ -55,12 +55,16 @@ def build_body(figure: Figure, *, shortest_substep: float) -> tuple[Body, list[s
         standing=figure.standing,
         facing=facing,
         rolling_resistance=_ROLLING_RESISTANCE[relief.shape],
-        keeps_depth=not figure.standing and bool(relief.camera.forward @ UP > -0.7),
+        keeps_depth=not figure.standing and relief.camera.pitch < math.pi / 4 and not _changes_depth(figure),
     )
     names = [f"{item.name}, {part.name}" for part in item.parts] or [item.name]
     return body, [
         _change(name, *pair) for name, *pair in zip(names, item.materials, materials, strict=True) if pair[0] != pair[1]
     ]
+
+
+def _changes_depth(figure: Figure) -> bool:
+    return figure.route is not None and bool(np.ptp(figure.route[:, 2]) > figure.relief.metres_per_pixel)
 
 
 def _rigid_if_stiff(material: Material) -> Material:

@@ -34,7 +34,7 @@ class Volume:
         # A whole cell of padding keeps `lower` on a cell's corner.
         origin = np.asarray(lower) - (VOXELS_PER_CELL - 0.5) * voxel
         counts = np.ceil((upper - origin) / voxel).astype(int) + _PADDING_VOXELS + 1
-        points = np.stack(np.indices(counts, np.float32), -1) * np.float32(voxel) + origin.astype(np.float32)
+        points = np.moveaxis(np.indices(counts, np.float32), 0, -1) * np.float32(voxel) + origin.astype(np.float32)
         distance, part = shape(points)
         return cls(origin, voxel, distance.astype(np.float32), part)
 

@@ -130,7 +130,7 @@ class Solver:
     def _steer(self, index: int, place: Floats, seconds: float) -> None:
         rows = self._bodies[index]
         held = self._solids[rows.held]
-        way = place - rows.body.grip - (held[Solid.centre] - held[Solid.rest_centre])
+        way = place - np.asarray(rows.body.grip) - (held[Solid.centre] - held[Solid.rest_centre])
         moves = np.linalg.norm(way) > 1e-2 * self._voxels[index]
         held[Solid.velocity] = way / seconds if moves else 0
         if moves:

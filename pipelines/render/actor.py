@@ -75,7 +75,7 @@ class Actor:
         return Discs(self._points, self._normals * self._clusters.vertex_areas)
 
     def slide(self) -> tuple[float, Floats, float]:
-        """The scale and shift in the picture of its motion along the floor, and from 0 to 1 how well that explains it."""
+        """Its motion along the floor as a scale and a shift in the picture, and from 0 to 1 how well that fits it."""
         relief, camera = self.figure.relief, self.figure.relief.camera
         moves = self.discs.centres - self._rest_discs.centres
         along_floor = moves.mean(0) * (1, 0, 1)

@@ -159,9 +159,9 @@ def rasterise(canvas: Canvas, window: vec4):
 
 @ti.func
 def _shade(canvas: ti.template(), triangle, centre, offset, own):
-    """The colour (0 to 255) and alpha of a triangle at a pixel, and whether its texture is too fine to read just once."""
+    """A triangle's colour (0 to 255) and alpha at a pixel, and whether its texture is too fine to read only once."""
     corners, texels = _corners(canvas, triangle, Vertex.pixel), _corners(canvas, triangle, Vertex.texel)
-    area, by_x, by_y = _slopes(corners)
+    _, by_x, by_y = _slopes(corners)
     shrunk = ti.max((by_x @ texels).norm_sqr(), (by_y @ texels).norm_sqr()) > 2.5
     weights = _weights(corners, by_x, by_y, centre + shrunk * offset)
     within = ti.max(weights, 0) / ti.max(weights, 0).sum()

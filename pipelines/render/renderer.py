@@ -79,7 +79,7 @@ class Renderer:
         pixels = self._backdrop.picture(window)
         for place, taken in shadows:
             ground = pixels[place.within(window).index]
-            ground -= cv2.multiply(ground, taken, scale=1 / 255)
+            ground[:] = cv2.multiply(ground, ~taken, scale=1 / 255)
         # Beyond the window a figure is as it was in the photo, and so in view.
         seen = np.array([(window | actor.extent) != window for actor in self._actors], np.int32)
         self._device_vertices.from_numpy(self._vertices)

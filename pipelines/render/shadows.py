@@ -22,6 +22,7 @@ from pipelines.window import Window
 _DISCS = 300
 _FLOOR_COLUMNS = 160  # samples across the picture's long side
 _BOUNCE = 0.35
+_LONGEST_RADII = 7  # farther from its caster, a shadow would be a faint stain on who knows what
 _SUBCELLS = 3
 _CONTACT_DARKNESS = 0.85
 _FAINTEST = 0.025  # fainter shade is dropped, so that a shadow ends and the photo beyond it is untouched
@@ -59,6 +60,7 @@ class Discs:
         along = np.clip((middle - points) @ light.direction, 0, drop)
         apart = np.linalg.norm(points - middle + along[:, None] * light.direction, axis=1)
         ease = np.clip(2 - apart / (radius + 0.5 * light.spread * along + 1e-9), 0, 1)
+        ease *= np.clip(2 - along / (0.5 * _LONGEST_RADII * radius), 0, 1)
         return np.asarray(ease * ease * (3 - 2 * ease))
 
 
@@ -119,7 +121,7 @@ class Floor:
         return np.asarray(np.maximum(shadow - _FAINTEST, 0) / (1 - _FAINTEST), np.float32)
 
     def _contact(self, surface: Discs, reach: float) -> Floats:
-        """From 0 to 1, how closely the underside covers each grid point: the crevice that the discs are too coarse for."""
+        """From 0 to 1, how closely the underside covers each grid point: a crevice too fine for the discs."""
         low = np.flatnonzero((surface.centres[:, 1] < 2 * reach) & (surface.normals[:, 1] < 0))
         pixels, depths = self._camera.project(surface.centres[low] * (1, 0, 1))
         cell_area = self._step.prod() * self._camera.metres_per_pixel(1) ** 2 * depths**3 / self._camera.height_m
@@ -146,7 +148,7 @@ class Floor:
         floor = np.array(cv2.mean(self._photo[window.index])[:3]) + 10
         power = ((floor.mean() / floor) ** _BOUNCE / GAMMA).astype(np.float32)
         taken = np.rint(255 * (1 - (1 - shadow[cells.index][..., None]) ** power)).astype(np.uint8)
-        large = cv2.resize(taken, (cells.size * self._step).tolist(), interpolation=cv2.INTER_LINEAR)
+        large = cv2.resize(taken, (self._step * cells.size).tolist(), interpolation=cv2.INTER_LINEAR)
         return window, np.asarray(large[: window.size[1], : window.size[0]], np.uint8)
 
 

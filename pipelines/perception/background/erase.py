@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from pipelines.arrays import Floats, Ints, Mask, Pixels
 from pipelines.perception.background.fill import fill
@@ -78,10 +79,15 @@ def _shade(photo: Pixels, plate: Pixels, shaded: Mask, visible: Mask) -> Pixels:
         window = Window.around(shaded | ~visible).grown(8, within=photo).index
         before, after = (picture[window].astype(np.float32) + 2 for picture in (photo, plate))
         # Filled ground has other grain than the photo, and that grain must not travel with the shadow.
-        fine, broad = (blurred(before, visible[window], s) / blurred(after, visible[window], s).clip(1) for s in (1, 4))
+        fine, broad = (
+            blurred(before, visible[window], s) / blurred(after, visible[window], s).clip(1) for s in (0.7, 4)
+        )
         away = (distance_to(~visible[window]) / 8).clip(0, 1)[..., None]
         ratio = np.where(seen[window][..., None], fine + away * (broad - fine), 1).clip(0, 1).astype(np.float32)
-        shade[window] = np.rint(255 * spread(ratio, visible[window]))
+        # Under an object it is at least as dark as in the crevice at its foot.
+        hidden = ~visible[window][..., None]
+        beneath = spread(ndimage.grey_erosion(np.where(hidden, 1, ratio), (5, 5, 1)), visible[window])
+        shade[window] = np.rint(255 * np.where(hidden, beneath, ratio))
     return shade
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from pipelines.arrays import Ints, Mask, Pixels
 from pipelines.cache import Arrays, cached, fingerprint
 
-_METHOD_VERSION = 7
+_METHOD_VERSION = 8
 
 
 @dataclass(frozen=True)

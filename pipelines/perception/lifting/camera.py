@@ -35,7 +35,7 @@ class Camera:
 
     @classmethod
     def infer(cls, scene: Scene, framing: Framing, ground_row: float) -> Self:
-        """The camera for which the floor is at the objects' distance in `ground_row`, unless the scene says otherwise."""
+        """With the floor at the objects' distance in `ground_row`, unless the scene says otherwise."""
         width, height = framing.size
         focal = max(width, height) / 2 / math.tan(math.radians(scene.fov) / 2)
         pitch, distance = math.radians(scene.pitch_degrees), scene.width_m * focal / width

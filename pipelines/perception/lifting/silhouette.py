@@ -36,7 +36,7 @@ class Silhouette:
         inside = np.where(mask, distance_to(~mask) - 0.5, 0.5 - distance_to(mask))
         # Within a pixel of the outline, coverage says more exactly where it runs.
         inside = np.where((np.abs(inside) < 1) & (mask == (alpha >= 0.5)), alpha - 0.5, inside)
-        inside = cv2.GaussianBlur(inside.astype(np.float32), (0, 0), 0.7)
+        inside = np.asarray(cv2.GaussianBlur(inside.astype(np.float32), (0, 0), 0.7), np.float32)
         widest = max(float(inside.max()), 1.0)
         # Distance has a crease along the middle, which a body must not.
         blend = np.clip(inside / widest * 2.5 - 0.25, 0, 1)
