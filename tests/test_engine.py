@@ -99,6 +99,21 @@ def test_a_path_is_followed_and_the_hole_is_filled(studio, view, material):
     assert np.argwhere(showing(frames[-1, 20:], RED)).mean(0) + np.array([20, 0]) == pytest.approx([150, 240], abs=4)
 
 
+def test_what_hangs_in_the_air_takes_no_dark_thing_beneath_it_for_its_shadow(studio):
+    studio.photo[100:130, 120:200] //= 3
+    fruit = {"select": studio.paint((130, 45, 190, 105), oval=True), "on": "air", "path": [[160, 75], [160, -90]]}
+    frames, _ = studio.film(fruit, ground={"y": 220})
+    assert (frames[-1, 115:130] == studio.photo[115:130]).all()
+
+
+def test_a_sliding_thing_takes_its_photographed_shadow_along(studio):
+    shade = cv2.ellipse(np.ones((HEIGHT, WIDTH), np.float32), ((80, 190), (80, 24), 0), 0.45, -1)
+    studio.photo = (studio.photo * cv2.GaussianBlur(shade, (0, 0), 3)[..., None]).astype(np.uint8)
+    frames, _ = studio.film({"select": studio.paint((50, 130, 110, 190)), "path": [[80, 160], [240, 160]]})
+    assert frames[-1, 192:199, 220:260].mean() == pytest.approx(studio.photo[192:199, 60:100].mean(), rel=0.12)
+    assert frames[-1, 192:199, 60:100].mean() == pytest.approx(180, rel=0.06)
+
+
 def test_far_from_objects_and_shadows_the_pixels_are_the_photos(studio):
     frames, _ = studio.film(studio.sticker((60, 150), 40))
     assert (frames[:, :, 180:] == studio.photo[:, 180:]).all()

@@ -154,6 +154,7 @@ def test_a_body_falls_when_what_it_stands_on_is_taken_away():
     solver = Solver([shelf, body(box((0.01, 0.04, 0.01), (0.05, 0.06, 0.05), VOXEL), "rigid", standing=True)])
     path = run(solver, 0.6, follow(solver, 1, (0.03, 0.05, 0.03)), grips=lambda t: {0: grip + np.array([t, 0, 0])})
     assert path[-1, 0, 1] < 0.025
+    assert path[:, 0, 1].max() < 0.051, "the shelf tripped it"
 
 
 def test_neighbouring_stems_do_not_drag_each_other():

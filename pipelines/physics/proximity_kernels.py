@@ -4,12 +4,13 @@ Distances are stored at rest. A point is carried back there through the other so
 the deformation of its nearest piece.
 """
 
-from pipelines.physics.anchor_kernels import anchor_at, cofactor, frame_of, mobility_of, position_of
+from pipelines.physics.anchor_kernels import anchor_at, cofactor, frame_of, is_awake, mobility_of, position_of, rotate
 from pipelines.physics.tables import CONTACTS_PER_PATCH, FLOOR, Anchor, Contact, Patch, Piece, Solid
 from pipelines.taichi_runtime import ti
 
 vec3 = ti.math.vec3
 _FAR = 1e9
+_FLAT = 0.99  # cosine between a surface's normals two voxels apart
 _PATCH_STRETCH = 1.5  # allowance for a patch that has grown, and for distances that are only estimates far out
 
 
@@ -61,6 +62,17 @@ def bound_solid(state: ti.template(), solid):
         lower, upper = ti.min(lower, centre - radius), ti.max(upper, centre + radius)
     state.solids[solid][Solid.lower] = lower
     state.solids[solid][Solid.upper] = upper
+
+
+@ti.func
+def alert_solid(state: ti.template(), solid, step):
+    own, alert = state.solids[solid], is_awake(state, solid)
+    margin = step.reach + own[Solid.voxel]
+    for other in range(state.solids.shape[0]):
+        row = state.solids[other]
+        apart = ti.max(row[Solid.lower] - own[Solid.upper], own[Solid.lower] - row[Solid.upper]).max()
+        alert = alert or (apart < margin and is_awake(state, other))
+    state.solids[solid][Solid.alert] = alert
 
 
 @ti.func
@@ -130,6 +142,21 @@ def _closest(state: ti.template(), patch, other, reach):
 
 
 @ti.func
+def _flatter_normal(state: ti.template(), near, normal):
+    """Where a flat face slides past another solid's edge, the face's normal holds. The edge's would trip it."""
+    solid = int(near[Anchor.solid])
+    row = state.solids[solid]
+    outwards = rotate(row[Solid.turn] * ti.math.vec4(-1, -1, -1, 1), -normal)
+    slopes = ti.Matrix.zero(ti.f32, 2, 3)
+    for probe in range(2):
+        point = row[Solid.rest_centre] + near[Anchor.offset] + 2 * probe * row[Solid.voxel] * outwards
+        slope = _rest_distance(state, solid, point)[1].normalized(1e-12)
+        for axis in ti.static(range(3)):
+            slopes[probe, axis] = slope[axis]
+    return ti.select(slopes[0, :].dot(slopes[1, :]) > _FLAT, -rotate(row[Solid.turn], slopes[0, :]), normal)
+
+
+@ti.func
 def _free_row(state: ti.template(), first_row, other, gap):
     """The floor has a patch's first contact row. Other solids take a free one, or displace a wider gap; else -1."""
     chosen = first_row
@@ -152,11 +179,13 @@ def find_contacts(state: ti.template(), index, step):
         state.contacts[row][Contact.found] = 0
     margin = step.reach + own[Solid.voxel]
     reach = margin + _PATCH_STRETCH * patch[Patch.radius]
-    for other in range(state.solids.shape[0]):
+    for other in range(ti.select(own[Solid.alert] > 0, state.solids.shape[0], 0)):
         if _may_touch(state, patch, other, reach):
             gap, normal, near, far = _closest(state, patch, other, reach)
             row = _free_row(state, first_row, other, gap)
             if gap < margin and row >= 0:
+                if other != FLOOR and patch[Patch.piece] < 0:
+                    normal = _flatter_normal(state, near, normal)
                 mobility = ti.math.mat3(0)
                 for side in range(2):
                     mobility += mobility_of(state, ti.select(side == 0, near, far))

@@ -52,10 +52,10 @@ class Solver:
             self._solids[self._bodies[index].held, Solid.inverse_mass] = 0
             self._solids[self._bodies[index].held, Solid.inverse_inertia] = 0
 
-    def advance(self, seconds: float, grips: Mapping[int, Floats] | None = None) -> bool:
+    def advance(self, seconds: float, grips: Mapping[int, Floats] | None = None) -> list[int]:
         """Simulate, taking each held body's grip to its place in `grips`. One that is left out is let go for good.
 
-        Returns whether anything may have moved.
+        Returns the bodies that may have moved.
         """
         grips = grips or {}
         for index in sorted(self._held - grips.keys()):
@@ -63,8 +63,8 @@ class Solver:
         for index, place in grips.items():
             self._steer(index, place, seconds)
         self._solids[:, Solid.touch] = 0
-        if not self._solids[[rows.solids.start for rows in self._bodies], Solid.awake].any():
-            return False
+        if not self._awake():
+            return []
         for rows in self._bodies:
             if rows.lattice is not None and rows.body.standing:
                 # The stress turns with the body, unless that is rooted to the spot and only bends.
@@ -73,8 +73,9 @@ class Solver:
         self._arrays["solids"].from_numpy(self._solids)
         self._run(seconds)
         self._solids, self._nodes = self._arrays["solids"].to_numpy(), self._arrays["nodes"].to_numpy()
+        moved = self._awake()
         self._settle(seconds)
-        return True
+        return moved
 
     def follow(self, index: int, points: Floats, normals: Floats, *, in_core: Mask) -> "Followers":
         """Tie (n, 3) rest points to a body. Those not `in_core` follow its flesh, if it has any."""
@@ -88,6 +89,9 @@ class Solver:
         """How far a body's flesh is from its rest shape: the RMS distance, as a share of its RMS radius."""
         rows = self._bodies[index]
         return 0.0 if rows.lattice is None else self._fit(rows)[1]
+
+    def _awake(self) -> list[int]:
+        return [index for index, rows in enumerate(self._bodies) if self._solids[rows.solids.start, Solid.awake]]
 
     def _fit(self, rows: Rows) -> tuple[Rotation, float]:
         nodes = self._nodes[rows.nodes].astype(float)

@@ -6,7 +6,14 @@ both the parallel kernels and `run_in_order`, which saves a small scene thousand
 
 from pipelines.physics.contact_kernels import resolve_contacts
 from pipelines.physics.mpm_kernels import accelerate_node, measure_flesh, move_node, transfer
-from pipelines.physics.proximity_kernels import bound_solid, find_contacts, list_contacts, place_patch, place_piece
+from pipelines.physics.proximity_kernels import (
+    alert_solid,
+    bound_solid,
+    find_contacts,
+    list_contacts,
+    place_patch,
+    place_piece,
+)
 from pipelines.physics.rigid_kernels import accelerate_rigid, follow_welds, move_solid, pull_on_welds
 from pipelines.physics.tables import LANES, Solid, State, Step
 from pipelines.taichi_runtime import ti
@@ -22,6 +29,8 @@ def _look(state: ti.template(), step):
         bound_solid(state, solid)
         if state.solids[solid][Solid.cell] > 0:
             measure_flesh(state, solid)
+    for solid in range(state.solids.shape[0]):
+        alert_solid(state, solid, step)
     for patch in range(state.patches.shape[0]):
         find_contacts(state, patch, step)
     for _ in range(1):

@@ -16,6 +16,7 @@ class Solid(Table):
 
     lead = Column()  # the first solid of its body, whose row holds `awake`
     awake = Column()
+    alert = Column()  # it, or something near it, is awake, so its contacts are looked for
     centre = Column(3)  # of mass
     velocity = Column(3)
     turn = Column(4)  # quaternion from the rest pose: x, y, z, w

@@ -41,16 +41,19 @@ def perform(scene: Scene, cast: Cast) -> Generator[Progress | Shot | Summary, No
         ]
         markers = [_marker(solver, n, figure, bodies[n]) for n, figure in enumerate(figures)]
 
+    routes = {n: figure.route for n, figure in enumerate(figures) if figure.route is not None}
+    poses: dict[int, tuple[Floats, Floats]] = {}
+    places: dict[int, Floats] = {}
     for frame in range(scene.frames):
         yield Progress("Simulating and drawing", frame, scene.frames)
         with clock("simulate"):
-            routes = {n: figure.route for n, figure in enumerate(figures) if figure.route is not None}
             grips = {n: route[frame] for n, route in routes.items() if frame < len(route)}
-            changed = frame == 0 or solver.advance(frame_seconds, grips)
-        if changed:
+            moved = solver.advance(frame_seconds, grips) if frame else range(len(figures))
+        if moved:
             with clock("draw"):
-                window, pixels, seen = renderer.draw([skin.now() for skin in skins])
-                places = [marker.now()[0] for marker in markers]
+                poses |= {n: skins[n].now() for n in moved}
+                places |= {n: markers[n].now()[0] for n in moved}
+                window, pixels, seen = renderer.draw(list(poses.values()))
                 points = {f.item.name: _pixel(camera, places[n]) if seen[n] else None for n, f in enumerate(figures)}
                 interest = _interest(solver, points, frame / scene.frames)
         yield Shot(window, pixels, points, interest)

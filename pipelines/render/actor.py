@@ -42,7 +42,7 @@ class Actor:
 
     def pose(self, points: Floats, normals: Floats) -> bool:
         """Returns whether that changed anything."""
-        if np.array_equal(points, self._points):
+        if points is self._points or np.array_equal(points, self._points):
             return False
         relief, camera = self.figure.relief, self.figure.relief.camera
         self._points, self._normals = points, normals

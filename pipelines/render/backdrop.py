@@ -22,7 +22,7 @@ class Backdrop:
                 avoid |= _in_picture(figure, fixed & (figure.cutout.alpha > 0.5), photo)
                 mask = _in_picture(figure, ~fixed & (figure.cutout.alpha > 0), photo)
                 if mask.any():
-                    holes[index] = Hole(mask, shadow=not fixed.any())
+                    holes[index] = Hole(mask, shadow=figure.relief.on_floor and not fixed.any())
         plate = clear(photo, list(holes.values()), avoid=avoid, pitch_degrees=pitch_degrees)
         self._plate, self._picture = plate.pixels, photo.copy()
         self._places: dict[int, tuple[Window, Mask]] = {}

@@ -16,7 +16,7 @@ from pipelines.render.backdrop import Backdrop
 from pipelines.render.light import Light
 from pipelines.render.mesh import Mesh
 from pipelines.render.raster_kernels import SAMPLES, Canvas, Vertex
-from pipelines.render.shadows import Floor, light_on
+from pipelines.render.shadows import Floor, MutualShade
 from pipelines.taichi_runtime import start, ti, to_device
 from pipelines.window import Window
 
@@ -39,7 +39,9 @@ class Renderer:
             Actor(*pair, self._vertices[firsts[n] : firsts[n + 1]], self._light) for n, pair in enumerate(pairs)
         ]
         photographed = [actor for actor in self._actors if not actor.figure.item.inserted]
-        self._photographed_light = {actor: self._light_on(actor, photographed) for actor in photographed}
+        self._mutual_shade = MutualShade(self._light)
+        lights = self._mutual_shade.light_on([actor.discs for actor in photographed])
+        self._photographed_light = dict(zip(photographed, lights, strict=True))
         self._shadows: dict[int, list[tuple[Window, Pixels]]] = {}
 
         triangles = [
@@ -69,9 +71,9 @@ class Renderer:
             if actor.pose(*pose) or index not in self._shadows:
                 self._shadows[index] = self._floor_shadows(index, actor)
             windows.append(self._backdrop.uncover(index, actor.moved))
-        for actor in self._actors:
-            light = self._light_on(actor, self._actors) / self._photographed_light.get(actor, 1)
-            actor.shade(np.minimum(light, _MOST_UNSHADING))
+        lights = self._mutual_shade.light_on([actor.discs for actor in self._actors])
+        for actor, light in zip(self._actors, lights, strict=True):
+            actor.shade(np.minimum(light / self._photographed_light.get(actor, 1), _MOST_UNSHADING))
             windows.append(actor.window)
         shadows = [shadow for own in self._shadows.values() for shadow in own if shadow[0]]
         window = reduce(or_, [*windows, *(place for place, _ in shadows)]) or Window(0, 0, 1, 1)
@@ -86,9 +88,6 @@ class Renderer:
         raster_kernels.rasterise(self._canvas, ti.math.vec4(*window.box))
         raster_kernels.paint(self._canvas, self._photo, pixels, window.left, window.top, seen)
         return window, pixels, seen > 0
-
-    def _light_on(self, actor: Actor, casters: Sequence[Actor]) -> Floats:
-        return light_on(actor.discs, [other.discs for other in casters if other is not actor], self._light)
 
     def _floor_shadows(self, index: int, actor: Actor) -> list[tuple[Window, Pixels]]:
         """A figure takes its photographed shadow along while it only slides. Otherwise a computed one takes over."""

@@ -4,7 +4,9 @@ A body casts as a few hundred discs. Each disc's share of the sky and of the key
 is, so shadows neither flicker nor show steps.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -28,19 +30,19 @@ _CONTACT_DARKNESS = 0.85
 _FAINTEST = 0.025  # fainter shade is dropped, so that a shadow ends and the photo beyond it is untouched
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Discs:
     centres: Floats
     normals: Floats
     """Each as long as its disc's area."""
 
-    @property
+    @cached_property
     def bounds(self) -> tuple[Floats, float]:
         """A sphere around them."""
         middle = self.centres.mean(0)
         return middle, float(np.linalg.norm(self.centres - middle, axis=1).max()) + self.spacing
 
-    @property
+    @cached_property
     def spacing(self) -> float:
         return float(np.sqrt(np.linalg.norm(self.normals, axis=1).mean()))
 
@@ -53,14 +55,14 @@ class Discs:
             shadow_kernels.hide(points, normals, discs, ti.math.vec3(*light.direction), light.spread, hidden)
         return hidden
 
-    def fade(self, points: Floats, light: Light) -> Floats:
-        """1 where their shadow can fall, easing to 0 beyond."""
+    def fade(self, points: Floats, light: Light, slack: Floats | float = 0.0) -> Floats:
+        """1 where their shadow can fall, or within `slack` of there, easing to 0 beyond."""
         middle, radius = self.bounds
         drop = max(float(middle[1]), 0) / light.direction[1]
         along = np.clip((middle - points) @ light.direction, 0, drop)
-        apart = np.linalg.norm(points - middle + along[:, None] * light.direction, axis=1)
+        apart = np.linalg.norm(points - middle + along[:, None] * light.direction, axis=1) - slack
         ease = np.clip(2 - apart / (radius + 0.5 * light.spread * along + 1e-9), 0, 1)
-        ease *= np.clip(2 - along / (0.5 * _LONGEST_RADII * radius), 0, 1)
+        ease *= np.clip(2 - (along - slack) / (0.5 * _LONGEST_RADII * radius), 0, 1)
         return np.asarray(ease * ease * (3 - 2 * ease))
 
 
@@ -152,13 +154,32 @@ class Floor:
         return window, np.asarray(large[: window.size[1], : window.size[0]], np.uint8)
 
 
-def light_on(receiver: Discs, casters: list[Discs], light: Light) -> Floats:
-    """The share of light that other bodies leave on each of a body's discs."""
-    normals = receiver.normals / np.maximum(np.linalg.norm(receiver.normals, axis=1, keepdims=True), 1e-20)
-    hidden = np.zeros((len(normals), 2))
-    for caster in casters:
-        fade = caster.fade(receiver.centres, light)
-        near = fade > 0
-        hidden[near] += caster.hide(receiver.centres[near], normals[near], light) * fade[near, None]
-    hidden[:, 1] *= np.clip(0.5 + normals @ light.direction, 0, 1)  # a side turned from the key has none to lose
-    return 1 - np.maximum(1 - light.left_by(hidden) - _FAINTEST, 0)
+class MutualShade:
+    """The shade that bodies throw on each other. A pair is worked out again only when one of them has moved."""
+
+    def __init__(self, light: Light) -> None:
+        self._light = light
+        self._pairs: dict[tuple[Discs, Discs], Floats] = {}
+
+    def light_on(self, bodies: Sequence[Discs]) -> list[Floats]:
+        """For each body, the share of light that the others leave on each of its discs."""
+        if not bodies:
+            return []
+        middles, radii = (np.array(values) for values in zip(*(body.bounds for body in bodies), strict=True))
+        hidden = [np.zeros((len(body.centres), 2)) for body in bodies]
+        known, self._pairs = self._pairs, {}
+        for caster in bodies:
+            for index in np.flatnonzero(caster.fade(middles, self._light, 1.5 * radii)):
+                pair = caster, bodies[index]
+                if caster is not bodies[index]:
+                    self._pairs[pair] = known[pair] if pair in known else self._hidden(*pair)
+                    hidden[index] += self._pairs[pair]
+        return [1 - np.maximum(1 - self._light.left_by(shares) - _FAINTEST, 0) for shares in hidden]
+
+    def _hidden(self, caster: Discs, receiver: Discs) -> Floats:
+        normals = receiver.normals / np.maximum(np.linalg.norm(receiver.normals, axis=1, keepdims=True), 1e-20)
+        fade = caster.fade(receiver.centres, self._light)
+        near, hidden = fade > 0, np.zeros((len(normals), 2))
+        hidden[near] = caster.hide(receiver.centres[near], normals[near], self._light) * fade[near, None]
+        hidden[:, 1] *= np.clip(0.5 + normals @ self._light.direction, 0, 1)  # a side turned away has no key to lose
+        return hidden

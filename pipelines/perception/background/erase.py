@@ -79,9 +79,11 @@ def _shade(photo: Pixels, plate: Pixels, shaded: Mask, visible: Mask) -> Pixels:
         window = Window.around(shaded | ~visible).grown(8, within=photo).index
         before, after = (picture[window].astype(np.float32) + 2 for picture in (photo, plate))
         # Filled ground has other grain than the photo, and that grain must not travel with the shadow.
+        grain = 1.5 + 0.015 * np.sqrt(np.count_nonzero(~visible))
         fine, broad = (
-            blurred(before, visible[window], s) / blurred(after, visible[window], s).clip(1) for s in (0.7, 4)
+            blurred(before, visible[window], s) / blurred(after, visible[window], s).clip(1) for s in (0.7, grain)
         )
+        fine = broad * fine.mean(2, keepdims=True) / broad.mean(2, keepdims=True).clip(0.01)
         away = (distance_to(~visible[window]) / 8).clip(0, 1)[..., None]
         ratio = np.where(seen[window][..., None], fine + away * (broad - fine), 1).clip(0, 1).astype(np.float32)
         # Under an object it is at least as dark as in the crevice at its foot.

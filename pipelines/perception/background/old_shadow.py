@@ -25,6 +25,8 @@ _LEAST_GRAIN = 0.015
 """In log brightness. Smoother ground does not show whether it goes on under something dark."""
 _GRAIN_IN_SHADE = 0.35
 """Shade keeps more than this share of the ground's grain, unless it is black."""
+_ONE_GROUND = 0.65
+"""The spread of log brightness that one kind of ground stays within."""
 _FAINTEST = 0.015
 _BLACK = 0.02
 """Added to both sides of a ratio of brightness, so that noise in black does not count."""
@@ -61,12 +63,13 @@ class Ground:
 
 
 def dark_neighbours(ground: Ground) -> Mask:
-    """Dark things that touch the object's foot. Unlike a shadow, they hide the grain of the ground."""
+    """Dark things at the object's foot. Unlike a shadow, they hide the ground's grain or cross many things."""
     brightness = ground.colour.mean(2) + _BLACK
     level = np.log(brightness)
     grain = np.abs(level - ndimage.median_filter(level, 5))
-    labels, areas = pieces(_dark_at_foot(ground))
-    things = np.zeros_like(ground.body)
+    dark = _dark_at_foot(ground)
+    labels, areas = pieces(dark)
+    things = dark & _crosses_many_things(ground, dark)
     for label in np.flatnonzero(areas > 0.02 * ground.size**2):
         piece = labels == label
         inside = ~grown(~piece, 2) & (brightness > 3 * _BLACK)
@@ -75,6 +78,15 @@ def dark_neighbours(ground: Ground) -> Mask:
             usual = np.median(grain[around])
             things |= piece & (usual > _LEAST_GRAIN) & (np.median(grain[inside]) < _GRAIN_IN_SHADE * usual)
     return grown(things, 0.04 * ground.size)
+
+
+def _crosses_many_things(ground: Ground, dark: Mask) -> bool:
+    """A long shadow lies on one ground, which is about equally bright all round it."""
+    around = grown(dark, 0.25 * ground.size) & ~grown(dark, 0.08 * ground.size) & ground.visible
+    if np.count_nonzero(dark & ~ground.near) < 0.05 * ground.size**2 or not around.any():
+        return False
+    level = np.log(blurred(ground.colour, ground.visible, max(0.05 * ground.size, 0.7))[around].mean(1) + _BLACK)
+    return bool(np.ptp(np.percentile(level, [15, 85])) > _ONE_GROUND)
 
 
 def shadow_zone(ground: Ground) -> Mask:

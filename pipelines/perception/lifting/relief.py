@@ -56,6 +56,10 @@ class Relief:
         sides = (-1,) if self.shape == "round" else (-1, 1)
         return float(min(self.camera.unproject(pixels, middle + side * half)[:, 1].min() for side in sides))
 
+    @property
+    def on_floor(self) -> bool:
+        return self.lowest < 2 * self.metres_per_pixel
+
     def at_depth(self, depth: float) -> Self:
         """The same body slid along the camera's rays: it looks the same and is larger if it is farther."""
         return replace(self, depth=depth)
