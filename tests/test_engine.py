@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
+from pipelines.errors import InputError
 from pipelines.events import Summary
 from pipelines.media import write_png
 from pipelines.perception.cutouts.cast import gather
@@ -112,6 +113,35 @@ def test_a_sliding_thing_takes_its_photographed_shadow_along(studio):
     frames, _ = studio.film({"select": studio.paint((50, 130, 110, 190)), "path": [[80, 160], [240, 160]]})
     assert frames[-1, 192:199, 220:260].mean() == pytest.approx(studio.photo[192:199, 60:100].mean(), rel=0.12)
     assert frames[-1, 192:199, 60:100].mean() == pytest.approx(180, rel=0.06)
+
+
+@pytest.mark.parametrize("material", ["rigid", "plush"])
+def test_a_lopsided_thing_still_stands_after_a_nudge(studio, material):
+    mask = cv2.fillPoly(
+        np.zeros((HEIGHT, WIDTH, 3), np.uint8),
+        [np.array([(110, 80), (160, 80), (160, 160), (200, 200), (110, 188)])],
+        (255,) * 3,
+    )
+    studio.photo[mask[..., 0] > 0] = RED
+    item = {"select": {"mask": studio.save(mask)}, "material": material, "after": "release"}
+    frames, _ = studio.film(item | {"path": [[0, 135, 150], [0.2, 139, 150], [0.3, 139, 150]]}, frames=35)
+    assert (showing(frames[-1], RED) != np.roll(showing(frames[0], RED), 4, 1)).sum() < 0.08 * (mask[..., 0] > 0).sum()
+
+
+def test_a_flick_shorter_than_a_frame_still_throws(studio):
+    flick = {"path": [[0.1, 40, 60], [0.12, 50, 60]], "after": "release"}
+    _, (track,) = studio.film(studio.sticker((40, 60), 30) | flick, frames=8)
+    assert track[7, 0] - track[6, 0] == pytest.approx(10 / 0.02 / 30, rel=0.05)
+
+
+def test_a_thing_put_in_the_air_falls_away_from_an_overhead_camera(studio):
+    frames, _ = studio.film(studio.sticker((160, 120), 60) | {"on": "air"}, view="top")
+    assert showing(frames[-1, 20:], BLUE).sum() < 0.7 * showing(frames[0, 20:], BLUE).sum()
+
+
+def test_a_horizon_below_the_floor_is_refused(studio):
+    with pytest.raises(InputError, match=r"ground\.horizon"):
+        studio.film({"select": studio.paint((100, 100, 150, 150))}, ground={"horizon": 200})
 
 
 def test_far_from_objects_and_shadows_the_pixels_are_the_photos(studio):

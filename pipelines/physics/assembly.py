@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipelines.arrays import Floats, Ints, Mask
+from pipelines.physics.footing import give_footing
 from pipelines.physics.lattice import Lattice, lay_out
 from pipelines.physics.model import Body, Volume
 from pipelines.physics.skin import patch_rows, skin_points
 from pipelines.physics.tables import (
     CONTACTS_PER_PATCH,
+    FIELD_BLOCK,
     LANES,
     Anchor,
     Contact,
@@ -27,7 +29,6 @@ from pipelines.physics.tables import (
 
 _RIGID_PATCH_VOXELS = 8
 _WELDED_SHARE = 0.1  # of a node's mass that must lie in a core or a hand for the node to move with it
-_BASE_CELLS = 0.3
 _HAND_CELLS = 1.5
 _STEADYING = 2.5  # the springs' rate, in √(g / size): enough to win against toppling
 
@@ -53,6 +54,8 @@ class Assembly:
         self.bodies = [self._add_body(body) for body in bodies]
         self.tables = self._finish()
         """The members of `State`, as NumPy arrays."""
+        for rows in self.bodies:
+            give_footing(self.tables, rows.body, rows.solids, rows.nodes)
 
     def anchors(self, index: int, points: Floats, in_core: Mask) -> Floats:
         """Rows of `Anchor` for (n, 3) rest points of a body. Those not `in_core` follow its flesh, if it has any."""
@@ -138,9 +141,10 @@ class Assembly:
 
     def _shared_columns(self, body: Body, volume: Volume, least_facing_rate: float = 0) -> dict[str, Any]:
         rate = _STEADYING * np.sqrt(self._gravity / (np.median(volume.distance.shape) * volume.voxel))
+        distances = np.pad(volume.distance.ravel(), (0, -volume.distance.size % FIELD_BLOCK))
         facing_rate = max(rate, least_facing_rate)
         return {
-            "field_start": self._append("distances", volume.distance.ravel())[0],
+            "field_start": self._append("distances", distances)[0] // FIELD_BLOCK,
             "field_shape": volume.distance.shape,
             "field_origin": volume.origin,
             "voxel": volume.voxel,
@@ -243,21 +247,5 @@ def _node_rows(body: Body, lattice: Lattice, solid: int, *, has_hand: bool) -> t
         rest=lattice.nodes,
         mass=masses,
         solid=solid,
-        borne=_borne(lattice, masses, (hosts >= 0) & (hosts < len(body.cores))) if body.standing else 0,
     )
     return rows, hosts
-
-
-def _borne(lattice: Lattice, masses: Floats, on_core: Mask) -> Floats:
-    """The stress that a standing body was photographed with, as a multiple of its weight on each node.
-
-    It lifts every node by that node's weight and presses the sum on the supports: the welds, or else the base. It has
-    no net force or torque, so the body falls like any other but does not sag when it wakes.
-    """
-    height = lattice.nodes[:, 1]
-    base = np.exp(-np.maximum(height - lattice.voxel_centres[:, 1].min(), 0) / (_BASE_CELLS * lattice.cell))
-    weights = masses * (on_core if on_core.any() else base)
-    across = (lattice.nodes - np.average(lattice.nodes, 0, masses))[:, ::2] / lattice.cell
-    moments = np.column_stack([np.ones(len(masses)), across])
-    share = weights * (moments @ np.linalg.lstsq(moments.T * weights @ moments, [1.0, 0, 0], rcond=1e-3)[0])
-    return np.asarray(1 - masses.sum() * share / masses)

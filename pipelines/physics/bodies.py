@@ -53,6 +53,7 @@ def build_body(figure: Figure, *, shortest_substep: float) -> tuple[Body, list[s
         flesh=flesh,
         grip=None if figure.route is None else figure.route[0],
         standing=figure.standing,
+        flat_base=relief.shape == "round",
         facing=facing,
         rolling_resistance=_ROLLING_RESISTANCE[relief.shape],
         keeps_depth=not figure.standing and relief.camera.pitch < math.pi / 4 and not _changes_depth(figure),

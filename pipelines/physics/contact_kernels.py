@@ -10,6 +10,7 @@ from pipelines.taichi_runtime import ti
 
 vec3 = ti.math.vec3
 _SWEEPS = 3
+_BOUNCING_SWEEPS = 24  # a bounce has no earlier impulse to start from, and a lopsided answer would set it spinning
 # Lengths are in the contact's voxels and speeds in voxels a second, so that a scene behaves alike at any scale.
 _TOUCHING = 0.3
 _ALLOWED_OVERLAP = 0.05
@@ -37,6 +38,11 @@ def _solids(state: ti.template(), row):
 
 
 @ti.func
+def _bounces(contact):
+    return contact[Contact.target] > 1.01 * _EASING_SPEED * contact[Contact.voxel]
+
+
+@ti.func
 def _prepare(state: ti.template(), row, dt):
     """Wake what is being touched, set the contact's target, and say whether it may push in this substep."""
     contact, live = state.contacts[row], False
@@ -53,7 +59,7 @@ def _prepare(state: ti.template(), row, dt):
                 state.solids[int(state.solids[near][Solid.lead])][Solid.awake] = 1
                 state.solids[int(state.solids[far][Solid.lead])][Solid.awake] = 1
         # The impulse of a bounce is no guess for the substep after it.
-        if not live or contact[Contact.target] > _EASING_SPEED * voxel:
+        if not live or _bounces(contact):
             state.contacts[row][Contact.impulse] = vec3(0)
         target = -gap / dt
         if gap < 0:
@@ -109,16 +115,18 @@ def _record(state: ti.template(), row, relative, dt):
 
 @ti.func
 def resolve_contacts(state: ti.template(), dt):
-    count = 0
+    count, sweeps = 0, _SWEEPS
     for entry in range(state.close[0]):
         row = state.close[entry + 1]
         if _prepare(state, row, dt):
             state.live[count] = row
             count += 1
+            if _bounces(state.contacts[row]):
+                sweeps = _BOUNCING_SWEEPS
     # Sweep 0 repeats the last substep's impulses, the middle sweeps improve them, and the last moves the gaps on.
-    for sweep in range(_SWEEPS + 2):
+    for sweep in range(sweeps + 2):
         for solid in range(state.solids.shape[0]):
-            if sweep <= _SWEEPS:
+            if sweep <= sweeps:
                 _brake(state, solid, sweep)
             else:
                 state.solids[solid][Solid.pressed] = 0
@@ -128,7 +136,7 @@ def resolve_contacts(state: ti.template(), dt):
             change = contact[Contact.impulse]
             if sweep > 0:
                 relative = _relative_velocity(state, row)
-                if sweep <= _SWEEPS:
+                if sweep <= sweeps:
                     impulse = _better_impulse(contact, relative)
                     state.contacts[row][Contact.impulse] = impulse
                     change = impulse - change

@@ -73,6 +73,8 @@ class Body:
     """(3,) the point at which it is held, if it is."""
     standing: bool = False
     """It already bears its own weight, and stays as it is until something touches it."""
+    flat_base: bool = False
+    """It stands on more of its underside than reaches the floor; see `footing`."""
     facing: Floats | None = None
     """(3,) an axis about which it turns freely, while a spring steadies it against turning any other way."""
     keeps_depth: bool = False

@@ -5,7 +5,7 @@ the deformation of its nearest piece.
 """
 
 from pipelines.physics.anchor_kernels import anchor_at, cofactor, frame_of, is_awake, mobility_of, position_of, rotate
-from pipelines.physics.tables import CONTACTS_PER_PATCH, FLOOR, Anchor, Contact, Patch, Piece, Solid
+from pipelines.physics.tables import CONTACTS_PER_PATCH, FIELD_BLOCK, FLOOR, Anchor, Contact, Patch, Piece, Solid
 from pipelines.taichi_runtime import ti
 
 vec3 = ti.math.vec3
@@ -26,7 +26,7 @@ def _rest_distance(state: ti.template(), solid, point):
         corner = int(within)
         t = within - corner
         x_step, y_step = shape.y * shape.z, shape.z
-        at = int(row[Solid.field_start]) + corner.x * x_step + corner.y * y_step + corner.z
+        at = FIELD_BLOCK * int(row[Solid.field_start]) + corner.x * x_step + corner.y * y_step + corner.z
         rows = at + ti.math.ivec4(0, y_step, x_step, x_step + y_step)
         low = ti.Vector([state.distances[rows[i]] for i in ti.static(range(4))])
         rise = ti.Vector([state.distances[rows[i] + 1] for i in ti.static(range(4))]) - low
@@ -90,7 +90,7 @@ def _nearest_piece(state: ti.template(), solid, point):
 def _may_touch(state: ti.template(), patch, other, reach):
     own, row = state.solids[int(patch[Patch.solid])], state.solids[other]
     centre = patch[Patch.centre]
-    near = centre.y < reach
+    near = centre.y < reach + patch[Patch.stilt]
     if other != FLOOR:
         # Flesh is tested against rigid solids and not the reverse: their distances are exact.
         near = (
@@ -110,6 +110,8 @@ def _closest(state: ti.template(), patch, other, reach):
     far = anchor_at(other, -1, vec3(0))
     centre, cell = patch[Patch.centre], state.solids[other][Solid.cell]
     rest_centre, within_reach = state.solids[other][Solid.rest_centre], True
+    if other == FLOOR:
+        rest_centre.y = -patch[Patch.stilt] * state.solids[int(patch[Patch.solid])][Solid.upright]
     if cell > 0:
         piece, apart = _nearest_piece(state, other, centre)
         far[Anchor.piece], rest_centre = piece, state.pieces[piece][Piece.rest_centre]

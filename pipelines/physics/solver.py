@@ -24,6 +24,7 @@ _SUBSTEPS_PER_STEP = (3, 12)
 _MOST_SUBSTEPS_FOR_ACCURACY = 600  # in one `advance`
 _CALM_VOXELS_PER_SECOND = 1.0
 _CALM_SECONDS = 0.2
+_TIPPING_DEGREES = (20, 60)
 _PARALLEL_PIECES = 2000  # fewer than this are not worth a launch for each substep on a CPU
 
 
@@ -66,10 +67,7 @@ class Solver:
         if not self._awake():
             return []
         for rows in self._bodies:
-            if rows.lattice is not None and rows.body.standing:
-                # The stress turns with the body, unless that is rooted to the spot and only bends.
-                turn = Rotation.identity() if rows.body.rooted else self._fit(rows)[0]
-                self._solids[rows.solids.stop - 1, Solid.relief] = turn.apply([0, self._gravity, 0])
+            self._orient(rows)
         self._arrays["solids"].from_numpy(self._solids)
         self._run(seconds)
         self._solids, self._nodes = self._arrays["solids"].to_numpy(), self._arrays["nodes"].to_numpy()
@@ -89,6 +87,18 @@ class Solver:
         """How far a body's flesh is from its rest shape: the RMS distance, as a share of its RMS radius."""
         rows = self._bodies[index]
         return 0.0 if rows.lattice is None else self._fit(rows)[1]
+
+    def _orient(self, rows: Rows) -> None:
+        """Turn its photographed stress with it, and shorten its stilts as it tips over."""
+        solids = self._solids[rows.solids]
+        up = Rotation.from_quat(solids[:, Solid.turn]).apply([0, 1, 0])
+        if rows.lattice is not None and not rows.body.rooted:  # what is rooted to the spot only bends
+            up[-1] = self._fit(rows)[0].apply([0, 1, 0])
+        upright = np.interp(np.arccos(up[:, 1].clip(-1, 1)), np.radians(_TIPPING_DEGREES), (1, 0))
+        # While it stands, a lean is mostly bending; turning the stress with that would make tall soft things buckle.
+        standing = (upright * (solids[:, Solid.pressed] > 0))[:, None]
+        solids[:, Solid.upright] = upright
+        solids[:, Solid.relief] = self._gravity * (up + standing * ((0, 1, 0) - up))
 
     def _awake(self) -> list[int]:
         return [index for index, rows in enumerate(self._bodies) if self._solids[rows.solids.start, Solid.awake]]

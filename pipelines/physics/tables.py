@@ -7,6 +7,8 @@ FLOOR = 0
 """The floor's row among the solids."""
 CONTACTS_PER_PATCH = 3
 """A patch of skin can touch the floor and two other solids at once."""
+FIELD_BLOCK = 128
+"""`Solid.field_start` counts in these, since there can be more distances than a float can count."""
 LANES = 8 if start() == "cpu" else 1
 """How many pieces a thread takes at once. On a CPU they fill its vector registers."""
 
@@ -33,6 +35,7 @@ class Solid(Table):
     facing = Column(3)  # the axis that it is steadied about
     facing_rate = Column()  # rad/s of that spring; 0 lets it tumble
     depth_rate = Column()  # rad/s of the spring that keeps it at its first z
+    upright = Column()  # 1 as at rest, falling to 0 as it tips over
     relief = Column(3)  # acceleration that the photographed shape's own stress gives against its weight
     cell = Column()  # grid spacing of flesh; 0 for anything rigid
     pieces = Column(2)  # first and past-the-last rows, as are the next two
@@ -91,6 +94,7 @@ class Patch(Table):
     points = Column(2)  # its range of `State.points`
     middle = Column(3)  # given as the points are
     radius = Column()
+    stilt = Column()  # it feels the floor from this high, times its solid's `upright`
     centre = Column(3)
     friction = Column()
 

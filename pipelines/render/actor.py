@@ -13,7 +13,8 @@ from pipelines.window import Window
 
 _STILL_PX = 0.25  # a figure that has moved less than this still shows as the photo's own pixels
 _UNCOVERED_PX = 1.5
-_UNLIKE = 0.25  # of its widest radius: lifted, turned or bent this much, it no longer fits its photographed shadow
+# In its widest radii: lifted, or turned and bent, this much, a figure no longer fits its photographed shadow.
+_LIFTED, _UNLIKE = 0.25, 0.8
 _RELIGHTING = 0.6  # how far an inserted object's shading is moved from its own picture's light to the scene's
 _GAINS = (0.3, 1.8)  # limits of the change in linear light from turning
 _UNSEEN_GAIN = 0.002
@@ -80,7 +81,8 @@ class Actor:
         moves = self.discs.centres - self._rest_discs.centres
         along_floor = moves.mean(0) * (1, 0, 1)
         misfit_px = np.sqrt(((moves - along_floor) ** 2).sum(1).mean()) / relief.metres_per_pixel
-        fit = float(np.clip(1 - misfit_px / (_UNLIKE * relief.silhouette.widest), 0, 1))
+        lift_px = float(self._points[:, 1].min() - self._mesh.points[:, 1].min()) / relief.metres_per_pixel
+        fit = float(np.clip(1 - max(lift_px / _LIFTED, misfit_px / _UNLIKE) / relief.silhouette.widest, 0, 1))
         foot = relief.centre * (1, 0, 1)
         (before, after), (depth_before, depth_after) = camera.project(np.stack([foot, foot + along_floor]))
         scale = float(depth_before / max(depth_after, 0.1 * depth_before))

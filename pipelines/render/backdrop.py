@@ -76,8 +76,11 @@ def _rounded_off(window: Window, taken: Pixels) -> tuple[Window, Pixels]:
 
 
 def fixed_parts(figure: Figure) -> Mask:
-    """Which of its parts never leave their place. A path moves even those."""
-    return np.array([material.kind == "fixed" and figure.route is None for material in figure.item.materials])
+    """Which of its parts never leave their place. A path moves even those, unless it pulls on a soft part."""
+    kinds = np.array([material.kind for material in figure.item.materials])
+    if figure.route is not None and kinds[figure.relief.sample(figure.route[:1])[1][0]] != "elastic":
+        return np.zeros(len(kinds), bool)
+    return kinds == "fixed"
 
 
 def _in_picture(figure: Figure, mask: Mask, photo: Pixels) -> Mask:

@@ -29,7 +29,9 @@ class Mesh:
     triangles: Ints
     """(m, 3), clockwise in the picture when they face the camera."""
     opaque: Mask
-    """(m,) false for the fringe."""
+    """(m,) false for the fringe, and for what is translucent."""
+    density: Floats
+    """(m,) the share of light that it stops: its alpha, and 0 for the fringe."""
 
     @classmethod
     def of(cls, figure: Figure) -> Self:
@@ -60,13 +62,14 @@ class Mesh:
             parts=np.tile(relief.silhouette.part_at(pixels), 2),
             triangles=np.concatenate([sheet, sheet[:, ::-1] + len(pixels)]),
             opaque=np.tile(solid & (alpha[sheet] > _OPAQUE).all(1), 2),
+            density=np.tile(solid * alpha[sheet].mean(1), 2),
         )
 
     def areas(self) -> Floats:
-        """(n,) the solid surface that each vertex stands for, in m²."""
-        a, b, c = self.points[self.triangles[self.opaque]].transpose(1, 0, 2)
-        thirds = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 6
-        return np.bincount(self.triangles[self.opaque].ravel(), thirds.repeat(3), len(self.points)).astype(float)
+        """(n,) the light-stopping surface that each vertex stands for, in m²."""
+        a, b, c = self.points[self.triangles].transpose(1, 0, 2)
+        thirds = self.density * np.linalg.norm(np.cross(b - a, c - a), axis=1) / 6
+        return np.bincount(self.triangles.ravel(), thirds.repeat(3), len(self.points)).astype(float)
 
 
 def _seam_inset(figure: Figure) -> float:

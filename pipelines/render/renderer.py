@@ -100,5 +100,5 @@ class Renderer:
                 shadows.append(self._backdrop.carried_shadow(index, scale, shift, actor.moved * fit))
         if fit < 1:
             computed = self._floor.shadow(actor.discs, actor.surface(), self._light)
-            shadows.append(self._floor.enlarge(actor.moved * (1 - fit) * computed))
+            shadows.append(self._floor.enlarge(actor.moved * (1 - fit**3) * computed))
         return shadows

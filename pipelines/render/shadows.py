@@ -169,7 +169,7 @@ class MutualShade:
         hidden = [np.zeros((len(body.centres), 2)) for body in bodies]
         known, self._pairs = self._pairs, {}
         for caster in bodies:
-            for index in np.flatnonzero(caster.fade(middles, self._light, 1.5 * radii)):
+            for index in np.flatnonzero(caster.fade(middles, self._light, 1.5 * radii)).tolist():
                 pair = caster, bodies[index]
                 if caster is not bodies[index]:
                     self._pairs[pair] = known[pair] if pair in known else self._hidden(*pair)

@@ -188,7 +188,11 @@ class Scene(Document):
 
     def support_of(self, item: SceneObject) -> Support:
         """Whether the object's path slides it along the floor or lifts it through the air."""
-        return item.on or ("air" if self.pitch_degrees < 20 else "floor")
+        return item.on or self.usual_support
+
+    @property
+    def usual_support(self) -> Support:
+        return "air" if self.pitch_degrees < 20 else "floor"
 
     def shape_of(self, item: SceneObject) -> Shape:
         return item.shape or ("flat" if self.pitch_degrees >= 60 else "round")

@@ -11,7 +11,7 @@ from pipelines.perception.background.fill import fill
 from pipelines.perception.background.fringe import with_fringe
 from pipelines.perception.background.old_shadow import REACH, Ground, dark_neighbours, shadow_gain, shadow_zone
 from pipelines.perception.background.plate import Hole
-from pipelines.perception.masked import blurred, spread
+from pipelines.perception.masked import blurred
 from pipelines.perception.masks import distance_to, grown, resized, scaled, size_of
 from pipelines.window import Window
 
@@ -88,7 +88,9 @@ def _shade(photo: Pixels, plate: Pixels, shaded: Mask, visible: Mask) -> Pixels:
         ratio = np.where(seen[window][..., None], fine + away * (broad - fine), 1).clip(0, 1).astype(np.float32)
         # Under an object it is at least as dark as in the crevice at its foot.
         hidden = ~visible[window][..., None]
-        beneath = spread(ndimage.grey_erosion(np.where(hidden, 1, ratio), (5, 5, 1)), visible[window])
+        darkest = ndimage.grey_erosion(np.where(hidden, 1, ratio), (2 * round(grain) + 1,) * 2 + (1,))
+        nearest = ndimage.distance_transform_edt(~visible[window], return_distances=False, return_indices=True)
+        beneath = blurred(darkest[tuple(nearest)], ~visible[window], grain)
         shade[window] = np.rint(255 * np.where(hidden, beneath, ratio))
     return shade
 

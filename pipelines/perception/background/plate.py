@@ -8,7 +8,7 @@ import numpy as np
 from pipelines.arrays import Ints, Mask, Pixels
 from pipelines.cache import Arrays, cached, fingerprint
 
-_METHOD_VERSION = 12
+_METHOD_VERSION = 13
 
 
 @dataclass(frozen=True)

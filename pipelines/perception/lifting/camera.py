@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pipelines.arrays import Floats
+from pipelines.errors import InputError
 from pipelines.scene import Framing, Scene
 
 UP = np.array([0.0, 1.0, 0.0])
@@ -45,6 +46,8 @@ class Camera:
         if scene.ground.horizon is not None and pitch < _STEEPEST_WITH_HORIZON:
             axis_row = float(framing.to_result((0, scene.ground.horizon))[1]) + focal * math.tan(pitch)
         slope = math.sin(pitch) + math.cos(pitch) * (ground_row - axis_row) / focal
+        if slope < 0:
+            raise InputError("ground.horizon: lies below where things stand; give a smaller row, or set ground.y too")
         return cls(framing.size, focal, (width / 2, axis_row), pitch, distance * max(slope, 0.01), distance)
 
     @cached_property

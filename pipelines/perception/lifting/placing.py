@@ -1,5 +1,6 @@
 """Where each object is in depth, and where the floor is, inferred from where things stand."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,11 +12,13 @@ from pipelines.perception.lifting.camera import Camera
 from pipelines.perception.lifting.relief import Relief
 from pipelines.perception.lifting.silhouette import Silhouette
 from pipelines.scene import Framing, Scene, SceneObject
+from pipelines.scene.document import Support
 
 _EMPTY_FLOOR_ROW = 0.85  # of the height: the floor of a picture in which nothing is selected
 _STANDING_DEPTHS = (0.3, 3.0)  # of the objects' distance; a thing that would stand outside them hangs instead
 _EASED_OVERLAP = 0.1  # of the smaller body; the solver eases this much apart, and more puts one in front
 _PATH_DEPTHS = (0.25, 8.0)  # of the depth at which the path starts
+_DROP_RADII = 5
 _CONTACT_PX = 3.0
 
 
@@ -43,7 +46,7 @@ def stage(scene: Scene, framing: Framing, cutouts: Sequence[Cutout]) -> tuple[Ca
         item, placed = scene.objects[index], [figure.relief for figure in figures.values()]
         relief = Relief(camera, silhouettes[index], scene.shape_of(item), camera.distance_m)
         if item.inserted:
-            relief, standing = _insert(relief, placed, on_floor=scene.support_of(item) == "floor")
+            relief, standing = _insert(relief, placed, item.on, usual=scene.usual_support)
         else:
             relief, standing = _find(relief, placed, item), True
         figures[index] = Figure(item, cutouts[index], relief, standing, _route(scene, framing, item, relief))
@@ -102,14 +105,19 @@ def _meeting_depth(relief: Relief, placed: Sequence[Relief]) -> float:
     return relief.depth * float(relief.camera.unproject(nearest, depths)[:, 2].mean() / relief.centre[2])
 
 
-def _insert(relief: Relief, placed: Sequence[Relief], *, on_floor: bool) -> tuple[Relief, bool]:
+def _insert(relief: Relief, placed: Sequence[Relief], on: Support | None, *, usual: Support) -> tuple[Relief, bool]:
     """An inserted object's place, and whether it stands there."""
     relief = relief.at_depth(_meeting_depth(relief, placed))
     # A base that is nearly on the floor was meant to be on it.
     leeway = 0.5 * relief.silhouette.widest * relief.metres_per_pixel
-    standing = relief.standing_depth() < relief.depth + leeway or (on_floor and _standing(relief) is not None)
+    standing = relief.standing_depth() < relief.depth + leeway or (
+        (on or usual) == "floor" and _standing(relief) is not None
+    )
     if standing:
         relief = relief.at_depth(relief.standing_depth())
+        if on == "air" and usual == "floor":  # seen from above, its place in the picture does not say how high it is
+            height = min(_DROP_RADII * relief.silhouette.widest * relief.metres_per_pixel, relief.camera.height_m / 2)
+            relief, standing = relief.at_depth(relief.depth * (1 - height / relief.camera.height_m)), False
     for other in sorted(placed, key=lambda other: -other.depth):
         pixels = relief.silhouette.pixels
         shared = pixels[other.silhouette.inside_at(pixels) > 0]
@@ -127,7 +135,9 @@ def _route(scene: Scene, framing: Framing, item: SceneObject, relief: Relief) ->
         return None
     frames = scene.frames
     if item.after == "release":
-        frames = min(frames, int(max(path[-1, 0], 0) * scene.fps + 1e-6) + 1)
+        frames = min(frames, math.ceil(path[-1, 0] * scene.fps - 1e-6) + 1)
+        if len(path) > 1:  # the grip goes on to the next whole frame, so that it lets go at the path's last speed
+            path = np.vstack([path, path[-1] + (path[-1] - path[-2]) / (path[-1, 0] - path[-2, 0]) / scene.fps])
     times = np.arange(frames) / scene.fps
     pixels = framing.to_result(np.stack([np.interp(times, path[:, 0], path[:, axis]) for axis in (1, 2)], 1))
     camera = relief.camera
