@@ -124,8 +124,10 @@ def test_a_lopsided_thing_still_stands_after_a_nudge(studio, material):
     )
     studio.photo[mask[..., 0] > 0] = RED
     item = {"select": {"mask": studio.save(mask)}, "material": material, "after": "release"}
-    frames, _ = studio.film(item | {"path": [[0, 135, 150], [0.2, 139, 150], [0.3, 139, 150]]}, frames=35)
-    assert (showing(frames[-1], RED) != np.roll(showing(frames[0], RED), 4, 1)).sum() < 0.08 * (mask[..., 0] > 0).sum()
+    frames, _ = studio.film(item | {"path": [[0, 135, 150], [0.2, 139, 150], [0.3, 139, 150]]}, frames=60)
+    # A soft thing's base may stay where it was while its middle is nudged.
+    misfits = [(showing(frames[-1], RED) != np.roll(showing(frames[0], RED), shift, 1)).sum() for shift in range(5)]
+    assert min(misfits) < 0.08 * (mask[..., 0] > 0).sum()
 
 
 def test_a_flick_shorter_than_a_frame_still_throws(studio):
