@@ -3,6 +3,7 @@
 import numpy as np
 
 from pipelines.arrays import Floats, Pixels
+from pipelines.colour import GAMMA
 
 _LIGHT = np.array([-0.45, -0.65, 0.61])  # x right, y down, z towards the viewer
 _HALFWAY = (_LIGHT + np.array([0, 0, 1])) / np.linalg.norm(_LIGHT + np.array([0, 0, 1]))
@@ -83,7 +84,7 @@ def _shade(colour: Floats, normal: Floats, *, gloss: float) -> Floats:
 
 
 def _to_pixels(light: Floats, *, alpha: Floats | None = None) -> Pixels:
-    channels = np.clip(light, 0, 1) ** (1 / 2.2)
+    channels = np.clip(light, 0, 1) ** (1 / GAMMA)
     if alpha is not None:
         channels = np.dstack([channels, np.clip(alpha, 0, 1)])
     return np.rint(channels * 255).astype(np.uint8)

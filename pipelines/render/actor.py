@@ -3,9 +3,10 @@
 import numpy as np
 
 from pipelines.arrays import Floats
+from pipelines.colour import GAMMA
 from pipelines.perception.lifting.placing import Figure
 from pipelines.render.backdrop import fixed_parts
-from pipelines.render.light import GAMMA, Light, shading_slope
+from pipelines.render.light import Light, shading_slope
 from pipelines.render.mesh import Mesh
 from pipelines.render.raster_kernels import Vertex
 from pipelines.render.shadows import Clusters, Discs

@@ -7,13 +7,12 @@ from typing import Self
 import numpy as np
 
 from pipelines.arrays import Floats
+from pipelines.colour import GAMMA, LUMINANCE
 from pipelines.perception.background.plate import OldShadow
 from pipelines.perception.lifting.camera import UP, Camera
 from pipelines.perception.lifting.placing import Figure
 from pipelines.render.mesh import Mesh
 
-GAMMA = 2.2
-_LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
 _CONTRAST = 1.7  # cameras' tone curves deepen shade beyond what sRGB's gamma alone would show
 _FLATTEST = 1.6  # the key's run over its rise; longer shadows would reach where the floor is unknown
 
@@ -69,7 +68,7 @@ def shading_slope(figure: Figure, mesh: Mesh) -> Floats:
     across = (mesh.normals[front] - np.outer(mesh.normals[front] @ forward, forward))[solid]
     if not len(across):
         return np.zeros(3)
-    brightness = np.log(figure.cutout.colour[rows[solid], columns[solid]] ** GAMMA @ _LUMINANCE + 0.02)
+    brightness = np.log(figure.cutout.colour[rows[solid], columns[solid]] ** GAMMA @ LUMINANCE + 0.02)
     across = across - across.mean(0)
     slope = np.linalg.solve(across.T @ across + 0.05 * len(across) * np.eye(3), across.T @ brightness)
     return np.asarray(slope / max(1, float(np.linalg.norm(slope)) / 0.8))

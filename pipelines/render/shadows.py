@@ -14,9 +14,10 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from pipelines.arrays import Floats, Pixels
+from pipelines.colour import GAMMA
 from pipelines.perception.lifting.camera import UP, Camera
 from pipelines.render import shadow_kernels
-from pipelines.render.light import GAMMA, Light
+from pipelines.render.light import Light
 from pipelines.render.mesh import Mesh
 from pipelines.taichi_runtime import ti
 from pipelines.window import Window
@@ -84,13 +85,15 @@ class Clusters:
         apart, nearest = KDTree(centres).query(mesh.points, list(range(1, count + 1)))
         weights = np.maximum(1 - apart / (1.001 * apart[:, -1:] + 1e-12), 1e-6) ** 2
         weights = (weights / weights.sum(1, keepdims=True)).astype(np.float32)
-        self._spread = sparse.csr_array((weights.ravel(), nearest.ravel(), np.arange(len(areas) + 1) * count))
+        self._spread = sparse.csr_array(
+            (weights.ravel(), nearest.ravel(), np.arange(len(areas) + 1) * count), (len(areas), len(centres))
+        )
 
     def discs(self, points: Floats, normals: Floats) -> Discs:
         return Discs(self._sum @ points / self._areas, self._sum @ normals)
 
     def to_vertices(self, values: Floats) -> Floats:
-        return np.asarray(self._spread @ values[: self._spread.shape[1]].astype(np.float32))
+        return np.asarray(self._spread @ values.astype(np.float32))
 
 
 class Floor:

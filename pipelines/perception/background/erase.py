@@ -7,6 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from pipelines.arrays import Floats, Ints, Mask, Pixels
+from pipelines.colour import GAMMA
 from pipelines.perception.background.fill import fill
 from pipelines.perception.background.fringe import with_fringe
 from pipelines.perception.background.old_shadow import REACH, Ground, dark_neighbours, shadow_gain, shadow_zone
@@ -19,7 +20,6 @@ _SHADOW_SCALE = 100
 """Shadows are sought in a copy where the object is at most this many pixels in size."""
 _MOST_GAIN = 1.45
 """A shadow that needs more has lost its texture, or has an edge too sharp to undo, and is filled instead."""
-_GAMMA = 2.2
 
 
 def erase(
@@ -136,7 +136,7 @@ def _share(mask: Mask, size: tuple[int, int]) -> Floats:
 
 
 def _measure(gain: Floats, window: Window) -> tuple[float, float, float]:
-    lost = 1 - gain**-_GAMMA
+    lost = 1 - gain**-GAMMA
     if lost.max() < 0.1:
         return 0, 0, 0
     core = (lost - lost.max() / 2).clip(0)

@@ -6,11 +6,10 @@ from typing import Self
 import numpy as np
 
 from pipelines.arrays import Floats, Pixels
+from pipelines.colour import GAMMA, LUMINANCE
 
-LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
 WARM = np.array([0.4, -0.06, -0.6])
 """The direction in log RGB in which light turns warmer at the same luminance."""
-GAMMA = 2.2
 SAMPLES = 160
 """Along a picture's long side."""
 SHARE = 0.5
