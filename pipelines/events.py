@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from pipelines.arrays import Pixels
+from pipelines.arrays import Floats, Pixels
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,26 @@ class Progress:
 
 
 @dataclass(frozen=True)
+class Passes:
+    """What a frame is made of, all at its size. The frame is `objects` over `background` times `shadows`."""
+
+    background: Pixels
+    """(h, w, 3) without the objects that move, and without their shadows."""
+    shadows: Pixels
+    """(h, w, 3) factors out of 255 on the background's sRGB values."""
+    objects: Pixels
+    """(h, w, 4) with straight alpha."""
+    ids: Pixels
+    """(h, w) 0 where no object is, else its place in the scene's list, from 1."""
+    depth: Floats
+    """(h, w) metres along the lens's axis, to the objects or the floor; infinite above the horizon."""
+    flow: Floats
+    """(h, w, 2) the pixels that what is seen here has moved since the frame before; 0 in the first."""
+    surface: dict[str, Floats]
+    """For each object, (n, 2) places of the same n points of its surface in every frame; NaN where one is not seen."""
+
+
+@dataclass(frozen=True)
 class Frame:
     """The next frame of the video."""
 
@@ -26,6 +46,8 @@ class Frame:
     """Each object's tracked point in the result's pixels, or None where it is not seen."""
     interest: float
     """How well the frame shows the interaction. The first frame with the most becomes the still."""
+    passes: Passes | None = None
+    """Only where they were asked for."""
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,7 @@ def test_the_view_decides_what_an_object_leaves_open(view, support, shape):
 
 def test_a_part_without_a_material_takes_its_objects(folder):
     leaves, pot = parse_scene(FULL, folder=folder).objects[1].materials
-    assert (leaves.kind, leaves.density, leaves.friction) == ("elastic", 123, PRESETS["foliage"]["friction"])
+    assert (leaves.kind, leaves.density, leaves.friction) == ("elastic", 123, PRESETS["foliage"]["values"]["friction"])
     assert pot.kind == "fixed"
 
 
@@ -129,7 +129,6 @@ def test_a_fault_in_the_scene_is_named(folder, change, words):
     ("change", "words"),
     [
         ({"material": "jely"}, ["objects[0].material", "did you mean 'jelly'"]),
-        ({"material": "wax"}, ["not in this version; available: fixed"]),
         ({"material": {"densty": 3}}, ["did you mean 'density'"]),
         ({"material": {"poisson_ratio": 0.5}}, ["material.poisson_ratio", "less than 0.5"]),
         ({"select": {}}, ["exactly one of"]),

@@ -19,7 +19,7 @@ _SILHOUETTE_CELLS = 260  # the cells that a thin body's flesh covers in the pict
 _MOST_CELLS_ACROSS = 48
 _LEAST_VOXEL_PX = 1.0
 _JOINT_CELLS = 1.25  # how far flesh reaches into a core
-_ROLLING_RESISTANCE = {"round": 0.2, "flat": 0.2, "ball": 0.01}
+_ROLLING_RESISTANCE = {"round": 0.2, "flat": 0.2, "sheet": 0.2, "ball": 0.01}
 _RIGID_WAVE_SPEED = 100.0  # m/s; at the speeds that things have in a picture, anything stiffer gives less than a pixel
 
 
@@ -46,7 +46,7 @@ def build_body(figure: Figure, *, shortest_substep: float) -> tuple[Body, list[s
         whole = Volume.sample(relief.sample, lower - reach, upper + reach, cell / VOXELS_PER_CELL)
         flesh = _trimmed(whole, soft[whole.part], reach or None)
         materials = [steppable(m, cell, shortest_substep) if m.kind == "elastic" else m for m in materials]
-    facing = {"round": relief.camera.forward, "flat": relief.normal, "ball": None}[relief.shape]
+    facing = {"round": relief.camera.forward, "flat": relief.normal, "sheet": None, "ball": None}[relief.shape]
     body = Body(
         tuple(materials),
         cores=cores,

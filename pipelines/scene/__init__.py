@@ -1,9 +1,10 @@
 """The scene document that every engine takes, and the tracks document that every engine gives back."""
 
-from pipelines.scene.document import Ground, Part, Scene, SceneObject, Selection
+from pipelines.scene.document import Part, Scene, SceneObject, Selection
 from pipelines.scene.framing import Framing
 from pipelines.scene.loading import load_scene, parse_scene
 from pipelines.scene.material import PRESETS, Material
+from pipelines.scene.surroundings import Ground
 from pipelines.scene.tracks import Track, Tracks
 
 __all__ = [

@@ -8,13 +8,15 @@ from pydantic import Field, field_validator, model_validator
 from pipelines.arrays import Floats
 from pipelines.scene.fields import (
     Box,
-    Coordinate,
     Document,
     File,
+    Length,
     Name,
     Number,
+    On,
     Point,
     Size,
+    Support,
     Whole,
     not_yet,
     one_of,
@@ -22,10 +24,14 @@ from pipelines.scene.fields import (
     unknown,
 )
 from pipelines.scene.material import Material
-from pipelines.scene.paths import DrawnPath, with_times
+from pipelines.scene.paths import DrawnPath, Ease, Scales, Turns, eased, refuse_unordered, with_times
+from pipelines.scene.rigging import Change, Hinge, Poke, String
+from pipelines.scene.surroundings import CameraKey, Ground, Heat, KeyLight, Ledge, Water, Wind
 
-Support = Literal["floor", "air"]
-Shape = Literal["round", "flat", "ball"]
+Shape = Literal["round", "flat", "ball", "sheet"]
+
+Shrink = Annotated[Number, Field(ge=0.05, le=1)]
+"""The share of its size that is left once it has been touched."""
 
 _VIEW_DEGREES = {"side": 0.0, "top": 90.0}
 _ENGINES = ("physics",)
@@ -38,6 +44,14 @@ def _number_the_nameless(noun: str, items: object) -> object:
     return [{"name": f"{noun} {n}", **item} if isinstance(item, dict) else item for n, item in enumerate(items, 1)]
 
 
+class Stroke(Document):
+    """A brush stroke that corrects a selection."""
+
+    points: tuple[Point, ...] = Field(min_length=1, max_length=10_000)
+    radius: Length
+    erase: bool = False
+
+
 class Selection(Document):
     """Which thing in a picture is meant, in that picture's own pixels."""
 
@@ -45,6 +59,12 @@ class Selection(Document):
     box: Box | None = None
     mask: File | None = None
     """A picture in which the thing is white."""
+    add: tuple[Point, ...] = Field(default=(), max_length=100)
+    """More points on the thing."""
+    subtract: tuple[Point, ...] = Field(default=(), max_length=100)
+    """Points that are not on it."""
+    brush: tuple[Stroke, ...] = Field(default=(), max_length=1000)
+    """Painted last, in this order."""
 
     @model_validator(mode="after")
     def _check_exactly_one(self) -> Self:
@@ -58,6 +78,9 @@ class Part(Document):
     select: Selection
     material: Material | None = None
     """None takes the object's material."""
+    becomes: Change | None = None
+    shrink: Shrink | None = None
+    """None takes the object's, as it does for `becomes`."""
 
 
 class SceneObject(Document):
@@ -65,17 +88,39 @@ class SceneObject(Document):
     image: File | None = None
     at: Point | None = None
     """An inserted cut-out's centre, in background pixels."""
-    width: Annotated[Number, Field(gt=0, le=1_000_000)] | None = None
-    """An inserted cut-out's width, in background pixels."""
+    width: Length | None = None
+    """An inserted cut-out's width, in background pixels, before it is rotated."""
+    rotation: Number = Field(default=0, ge=-360, le=360)
+    """Degrees clockwise that an inserted cut-out is turned about `at`, after any flip."""
+    flip: bool = False
+    """An inserted cut-out is mirrored left to right."""
     select: Selection | None = None
     material: Material = Material.of("rigid")
+    becomes: Change | None = None
+    shrink: Shrink = 1
     parts: tuple[Part, ...] = Field(default=(), max_length=100)
     path: DrawnPath | None = None
+    ease: Annotated[Ease, one_of("easing", *get_args(Ease))] = "linear"
+    turn: Turns = ()
+    """[seconds, degrees clockwise] about its grip."""
+    scale: Scales = ()
+    """[seconds, factor] about its grip."""
     after: Annotated[Literal["hold", "release"], one_of("ending", "hold", "release")] = "hold"
-    on: Annotated[Support, one_of("support", *get_args(Support))] | None = None
+    on: On | None = None
     """None leaves it to `Scene.support_of`."""
     shape: Annotated[Shape, one_of("shape", *get_args(Shape))] | None = None
     """None leaves it to `Scene.shape_of`."""
+    face_camera: bool = False
+    anchored: bool = True
+    """Where the picture's edge cuts it off, it is held there."""
+    velocity: Point = (0, 0)
+    """At the start, in pixels per second of video."""
+    spin: Number = Field(default=0, ge=-100_000, le=100_000)
+    """At the start, in degrees clockwise per second of video."""
+    pokes: tuple[Poke, ...] = Field(default=(), max_length=1000)
+    pins: tuple[Point, ...] = Field(default=(), max_length=200)
+    hinges: tuple[Hinge, ...] = Field(default=(), max_length=20)
+    strings: tuple[String, ...] = Field(default=(), max_length=50)
 
     @field_validator("parts", mode="before")
     @classmethod
@@ -86,6 +131,10 @@ class SceneObject(Document):
     def _check_combination(self) -> Self:
         if not self.inserted and (self.at is not None or self.width is not None):
             raise ValueError("at and width place an inserted picture; add an image, or remove them")
+        if not self.inserted and (self.rotation or self.flip):
+            raise ValueError("rotation and flip place an inserted picture; add an image, or remove them")
+        if self.path is None and (self.turn or self.scale):
+            raise ValueError("turn and scale act about a path's grip; add a path, of one point if it is to stay there")
         if self.parts and self.select is not None:
             raise ValueError("has both select and parts; make the selection its first part, or remove it")
         refuse_repeats("part name", (part.name for part in self.parts))
@@ -101,19 +150,15 @@ class SceneObject(Document):
         """One for each part, or one for an object without parts."""
         return tuple(part.material or self.material for part in self.parts) or (self.material,)
 
+    @property
+    def changes(self) -> tuple[Change | None, ...]:
+        """As `materials`."""
+        return tuple(part.becomes or self.becomes for part in self.parts) or (self.becomes,)
 
-class Ground(Document):
-    """Rows of the background that override the inferred floor."""
-
-    y: Coordinate | None = None
-    """Where the floor lies at the objects' distance."""
-    horizon: Coordinate | None = None
-
-    @model_validator(mode="after")
-    def _check_order(self) -> Self:
-        if self.y is not None and self.horizon is not None and self.y < self.horizon:
-            raise ValueError("the floor lies below the horizon and rows count downwards; make y larger than horizon")
-        return self
+    @property
+    def shrinks(self) -> tuple[float, ...]:
+        """As `materials`."""
+        return tuple(part.shrink or self.shrink for part in self.parts) or (self.shrink,)
 
 
 class Scene(Document):
@@ -121,6 +166,10 @@ class Scene(Document):
 
     format: Literal[1] = 1
     background: File
+    clean_background: File | None = None
+    """The same picture without the objects, in place of a filled one."""
+    in_front: tuple[Selection, ...] = Field(default=(), max_length=50)
+    """Things in the background that hide whatever passes them."""
     objects: tuple[SceneObject, ...] = Field(max_length=200)
     frames: Whole = Field(default=80, ge=1, le=100_000)
     fps: Number = Field(default=30, ge=1, le=1000)
@@ -137,6 +186,22 @@ class Scene(Document):
     """The picture's width in metres, at the objects' distance."""
     speed: Number = Field(default=1, gt=0, le=100)
     """Simulated seconds per second of video."""
+    gravity: Number = Field(default=9.81, ge=0, le=1000)
+    """m/s²."""
+    light: KeyLight | None = None
+    wind: Wind | None = None
+    water: Water | None = None
+    heat: tuple[Heat, ...] = Field(default=(), max_length=20)
+    ledges: tuple[Ledge, ...] = Field(default=(), max_length=50)
+    camera: tuple[CameraKey, ...] = Field(default=(), max_length=1000)
+    crossing: Annotated[Literal["bump", "pass"], one_of("crossing", "bump", "pass")] = "bump"
+    """What two dragged objects do where they meet. With `pass`, the later in the list goes in front."""
+
+    @field_validator("camera")
+    @classmethod
+    def _check_camera(cls, keys: tuple[CameraKey, ...]) -> tuple[CameraKey, ...]:
+        refuse_unordered([key.time for key in keys])
+        return keys
 
     @field_validator("objects", mode="before")
     @classmethod
@@ -175,16 +240,17 @@ class Scene(Document):
     @property
     def files(self) -> frozenset[Path]:
         """Every picture and mask that the scene reads."""
-        selections = [item.select for item in self.objects]
+        selections = [*self.in_front, *(item.select for item in self.objects)]
         selections += [part.select for item in self.objects for part in item.parts]
         masks = [selection.mask for selection in selections if selection]
-        return frozenset(filter(None, [self.background, *(item.image for item in self.objects), *masks]))
+        pictures = [self.background, self.clean_background, *(item.image for item in self.objects)]
+        return frozenset(filter(None, [*pictures, *masks]))
 
     def timed_path(self, item: SceneObject) -> Floats | None:
         """(n, 3) rows of [seconds of video, x, y] with strictly rising times; n may be 1. Motion between is linear."""
         if item.path is None:
             return None
-        return with_times(item.path, seconds=(self.frames - 1) / self.fps)
+        return eased(with_times(item.path, seconds=(self.frames - 1) / self.fps), item.ease)
 
     def support_of(self, item: SceneObject) -> Support:
         """Whether the object's path slides it along the floor or lifts it through the air."""
@@ -195,4 +261,6 @@ class Scene(Document):
         return "air" if self.pitch_degrees < 20 else "floor"
 
     def shape_of(self, item: SceneObject) -> Shape:
+        if item.shape is None and all(material.kind == "cloth" for material in item.materials):
+            return "sheet"
         return item.shape or ("flat" if self.pitch_degrees >= 60 else "round")

@@ -6,7 +6,7 @@ import reprlib
 from collections import Counter
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
@@ -55,7 +55,7 @@ def one_of(what: str, *words: str) -> BeforeValidator:
     return BeforeValidator(check)
 
 
-def _shaped(*names: str) -> BeforeValidator:
+def shaped(*names: str) -> BeforeValidator:
     def check(value: object) -> object:
         if isinstance(value, str | dict) or not isinstance(value, Collection) or len(value) != len(names):
             raise ValueError(f"should be [{', '.join(names)}], not {reprlib.repr(value)}")
@@ -94,14 +94,21 @@ Number = Annotated[float, BeforeValidator(_refuse_booleans)]
 Whole = Annotated[int, BeforeValidator(_refuse_booleans)]
 Coordinate = Annotated[float, Field(ge=-1_000_000, le=1_000_000), BeforeValidator(_refuse_booleans)]
 """Pixels of the upright picture: continuous, from the top-left corner of the top-left pixel."""
-Point = Annotated[tuple[Coordinate, Coordinate], _shaped("x", "y")]
+Length = Annotated[Number, Field(gt=0, le=1_000_000)]
+"""Pixels."""
+Seconds = Annotated[Number, Field(ge=0, le=1_000_000)]
+"""Of video."""
+Share = Annotated[Number, Field(ge=0, le=1)]
+Point = Annotated[tuple[Coordinate, Coordinate], shaped("x", "y")]
 Box = Annotated[
     tuple[Coordinate, Coordinate, Coordinate, Coordinate],
-    _shaped("x0", "y0", "x1", "y1"),
+    shaped("x0", "y0", "x1", "y1"),
     AfterValidator(_check_corners),
 ]
 SHORTEST_SIDE = 16
 Side = Annotated[int, Field(ge=SHORTEST_SIDE, le=8192)]
-Size = Annotated[tuple[Side, Side], _shaped("width", "height")]
+Size = Annotated[tuple[Side, Side], shaped("width", "height")]
+Support = Literal["floor", "air"]
+On = Annotated[Support, one_of("support", *get_args(Support))]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 File = Annotated[Path, AfterValidator(_locate)]

@@ -6,12 +6,12 @@ from typing import Any, Literal, Self, cast
 
 from pydantic import Field, model_validator
 
-from pipelines.scene.fields import Document, Number, not_yet, unknown
+from pipelines.scene.fields import Document, Number, Seconds, unknown
 
-Kind = Literal["fixed", "rigid", "elastic"]
+Kind = Literal["fixed", "rigid", "elastic", "cloth", "plastic", "grains", "fluid"]
 
 PRESETS: dict[str, dict[str, Any]] = json.loads((files("assets") / "materials.json").read_bytes())
-_RESERVED = ("cloth", "clay", "metal", "sand", "snow", "slime", "liquid", "wax")
+"""Each has its `kind`, a line `about` it, its `values`, and the `ranges` in which it stays like its namesake."""
 _SOFT_KEYS = {"youngs_modulus", "poisson_ratio", "viscosity"}
 
 
@@ -30,6 +30,10 @@ class Material(Document):
     """Coulomb's coefficient."""
     bounce: Number = Field(ge=0, le=1)
     """Coefficient of restitution."""
+    strength: Number = Field(default=0, ge=0, le=1000)
+    """The stress at which it dents or crumbles, in weights of a column of it as tall as the object is large."""
+    melt_time: Seconds | None = None
+    """When wax or snow starts to melt by itself."""
 
     @classmethod
     def of(cls, preset: str, **changes: float) -> Self:
@@ -45,9 +49,8 @@ class Material(Document):
         # Whoever states a stiffness expects it to matter, and a rigid body would ignore it.
         preset = data.get("preset", "rubber" if data.keys() & _SOFT_KEYS else "rigid")
         if not isinstance(preset, str) or preset not in PRESETS:
-            raise (not_yet if preset in _RESERVED else unknown)("preset", preset, PRESETS)
-        values = {key: value for key, value in PRESETS[preset].items() if key != "kind"}
-        return {"preset": preset, **values, **data}
+            raise unknown("preset", preset, PRESETS)
+        return {"preset": preset, **PRESETS[preset]["values"], **data}
 
     @property
     def kind(self) -> Kind:

@@ -12,7 +12,7 @@ from pipelines.perception.lifting.camera import Camera
 from pipelines.perception.lifting.relief import Relief
 from pipelines.perception.lifting.silhouette import Silhouette
 from pipelines.scene import Framing, Scene, SceneObject
-from pipelines.scene.document import Support
+from pipelines.scene.fields import Support
 
 _EMPTY_FLOOR_ROW = 0.85  # of the height: the floor of a picture in which nothing is selected
 _STANDING_DEPTHS = (0.3, 3.0)  # of the objects' distance; a thing that would stand outside them hangs instead
@@ -79,7 +79,7 @@ def _standing(relief: Relief) -> Relief | None:
 def _find(relief: Relief, placed: Sequence[Relief], item: SceneObject) -> Relief:
     """A thing in the photo rests on what is right beneath it, or stands on the floor, or else hangs."""
     base = relief.silhouette.base[None]
-    if item.on is None and relief.shape != "flat":
+    if item.on is None and not relief.lies_flat:
         for other in placed:
             if _rests_on(relief.silhouette, other.silhouette):
                 depth = relief.depth * np.mean(other.surfaces(base)) / np.mean(relief.surfaces(base))

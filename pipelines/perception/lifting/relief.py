@@ -7,15 +7,16 @@ was cut from, and its back is its front's mirror image.
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 
 from pipelines.arrays import Floats, Ints
 from pipelines.perception.lifting.camera import UP, Camera
 from pipelines.perception.lifting.silhouette import Silhouette
+from pipelines.scene.document import Shape
 
-_PLUMPNESS = {"round": 0.85, "flat": 1.0, "ball": 1.0}  # thickness over width
+_PLUMPNESS = {"round": 0.85, "flat": 1.0, "ball": 1.0, "sheet": 1.0}  # thickness over width
 _INSET_PX = 0.5  # soft edges that only just met would show a hairline of background between them
 _SLAB = 0.12  # half a flat body's thickness, over its widest radius
 
@@ -24,7 +25,7 @@ _SLAB = 0.12  # half a flat body's thickness, over its widest radius
 class Relief:
     camera: Camera
     silhouette: Silhouette
-    shape: Literal["round", "flat", "ball"]
+    shape: Shape
     depth: float
     """Of the middle plane, at the silhouette's centre."""
 
@@ -36,11 +37,17 @@ class Relief:
     def metres_per_pixel(self) -> float:
         return self.camera.metres_per_pixel(self.depth)
 
+    @property
+    def lies_flat(self) -> bool:
+        return self.shape == "flat" or (self.shape == "sheet" and self.camera.pitch >= math.pi / 3)
+
     @cached_property
     def normal(self) -> Floats:
         """Of the middle plane. A ball's faces the camera, a tall thing's is upright and a flat thing's is level."""
-        if self.shape == "flat" and self.camera.rays(self.silhouette.outline)[:, 1].max() < -0.05:
+        if self.lies_flat and self.camera.rays(self.silhouette.outline)[:, 1].max() < -0.05:
             return UP
+        if self.shape == "sheet":
+            return np.array([0.0, 0.0, 1.0])
         x, y, z = -self.camera.rays(self.silhouette.centre)
         facing = np.array([x, y, z]) / math.hypot(x, y, z)
         overhead = np.clip((math.degrees(self.camera.pitch) - 45) / 20, 0, 1) if self.shape == "round" else 1
@@ -96,13 +103,13 @@ class Relief:
     def _middle_and_half(self, pixels: Floats, inset_px: float) -> tuple[Floats, Floats]:
         inside = np.maximum(self.silhouette.inside_at(pixels) - inset_px, 0)
         half = _PLUMPNESS[self.shape] * np.sqrt(inside * (2 * self.silhouette.radius_at(pixels) - inside))
-        if self.shape == "flat":
+        if self.shape in {"flat", "sheet"}:
             half = np.minimum(half, self._slab_px / np.abs(self.camera.rays(pixels) @ self.normal))
         return self._middle(pixels), half * self.metres_per_pixel
 
     @property
     def _slab_px(self) -> float:
-        return max(_SLAB * self.silhouette.widest, 1.5)
+        return max(_SLAB * self.silhouette.widest * (self.shape == "flat"), 1.5)
 
     def _distance(self, points: Floats, pixels: Floats, depths: Floats) -> Floats:
         radius = self.silhouette.radius_at(pixels)
@@ -110,7 +117,7 @@ class Relief:
         distance = (
             np.hypot(radius - self.silhouette.inside_at(pixels), off_middle) - radius + _INSET_PX
         ) * self.metres_per_pixel
-        if self.shape == "flat":
+        if self.shape in {"flat", "sheet"}:
             cut = np.abs((points - self.centre) @ self.normal) - self._slab_px * self.metres_per_pixel
             return np.asarray(np.maximum(distance, cut))
         return np.asarray(np.maximum(distance, self.lowest - points[..., 1]) if self.shape == "round" else distance)
