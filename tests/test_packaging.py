@@ -54,7 +54,7 @@ def test_an_installed_copy_renders_an_example_from_another_folder(tmp_path, pack
     Path(paths["purelib"], "dependencies.pth").write_text(sysconfig.get_path("purelib"), encoding="utf-8")
     pip("--python", environment, "install", "--ignore-installed", package(source), cwd=tmp_path)
 
-    for folder in ("app", "assets", "pipelines"):
+    for folder in ("app", "assets", "components", "pipelines"):
         shipped = {file.relative_to(source) for file in (source / folder).rglob("*") if file.is_file()}
         assert [file for file in shipped if not Path(paths["purelib"], file).is_file()] == []
 
