@@ -154,6 +154,51 @@ def test_an_inserted_object_has_its_place_its_width_and_one_colour(scene_of, wid
     assert cutout.alpha.max() == 1
 
 
+@pytest.mark.parametrize(("flip", "rotation"), [(True, 0), (False, 90), (True, 30), (False, -135)])
+@pytest.mark.parametrize("width", [40, 150])
+def test_an_inserted_object_is_flipped_and_then_turned_about_its_place(scene_of, flip, rotation, width):
+    bar = ((abs(COLUMNS - 100) < 60) & (abs(ROWS - 70) < 10)).astype(float)
+    parts = [masked(bar), masked(bar * (COLUMNS > 130))]
+    thing = {"image": painted(bar), "parts": parts, "at": [120, 80], "width": width}
+    (cutout,) = gather(scene_of(painted(disc()), thing | {"flip": flip, "rotation": rotation})).cutouts
+    alpha, end = on_canvas(cutout, cutout.alpha), on_canvas(cutout, cutout.alpha * cutout.parts)
+    assert alpha.sum() == pytest.approx(width**2 / 6, rel=0.06)
+    places = COLUMNS + 1j * ROWS - (120 + 80j)
+    assert abs(np.average(places, weights=alpha)) < 0.75
+    expected = (-1 if flip else 1) * 0.375 * width * np.exp(1j * np.radians(rotation))
+    assert abs(np.average(places, weights=end) - expected) < 1.2
+
+
+def test_strokes_are_painted_in_order_and_outlast_cropping_joining_and_softening(scene_of):
+    brush = [
+        {"points": [[120, 80], [200, 80]], "radius": 8},
+        {"points": [[120, 30], [120, 60]], "radius": 3, "erase": True},
+        {"points": [[190, 80]], "radius": 4, "erase": True},
+    ]
+    left, right = disc() * (COLUMNS < 119), disc() * (COLUMNS > 119)
+    parts = [{"select": {"mask": half > 0.5, "brush": brush}} for half in (left, right)]
+    (cutout,) = gather(scene_of(painted(disc()), {"parts": parts}, crop=[40, 0, 240, 160])).cutouts
+    alpha = on_canvas(cutout, cutout.alpha)
+    assert (alpha[75:85, 120:140] == 1).all()
+    assert alpha[80, 150] == alpha[50, 80] == 0
+
+
+def test_things_in_front_are_cut_out_unless_the_crop_leaves_them_out(scene_of):
+    post, beyond = disc(x=190, radius=20), disc(x=15, radius=9)
+    fronts = [{"mask": beyond > 0.5}, {"mask": post > 0.5}]
+    (front,) = gather(scene_of(painted(disc() + post), masked(disc()), in_front=fronts, crop=[40, 0, 240, 160])).fronts
+    assert np.abs(on_canvas(front, front.alpha) - disc(x=150, radius=20)).max() < 0.25
+
+
+def test_a_clean_background_of_any_resolution_is_framed_like_the_photo(scene_of):
+    photo = painted(disc(blur=3))
+    keys = {"crop": [30, 10, 190, 130], "size": [100, 100]}
+    cast = gather(scene_of(photo, masked(disc()), clean_background=cv2.resize(photo, (361, 240)), **keys))
+    assert np.abs(cast.clean.astype(int) - cast.photo).max() < 6
+    with pytest.raises(InputError, match=r"clean_background.*200x160.*240x160"):
+        gather(scene_of(photo, masked(disc()), clean_background=photo[:, :200]))
+
+
 def test_translucency_is_kept_and_the_default_place_is_the_middle(scene_of):
     glass = np.dstack([painted(disc()), np.rint(disc() * 100).astype(np.uint8)])
     for thing in ({"image": glass}, masked(disc(), image=glass)):
@@ -177,6 +222,7 @@ def test_a_transparent_background_is_flattened_and_its_alpha_selects(scene_of):
         ({"select": {"box": [250, 0, 300, 50]}}, "select.*box.*outside the picture"),
         ({"parts": [{"select": {"box": [0, 0, 30, 50]}}]}, r"parts\[0\].select.*outside the crop"),
         (masked(disc(x=10, radius=9)), "select.*mask is outside the crop"),
+        ({"select": {"point": [120, 80], "add": [[500, 20]]}}, r"select.*\[500, 20\] is outside the picture"),
         (masked(disc() * 0), "select.*empty"),
         (masked(disc()[:100]), "select.*240x100.*240x160"),
         ({"image": np.zeros((9, 9, 4), np.uint8)}, "select.*transparent"),

@@ -18,8 +18,8 @@ def photograph(body, light=1.0, ground=GROUND):
     return photo
 
 
-def cleared(photo, *masks, shadow=True, avoid=NOTHING, pitch=0):
-    return clear(photo, [Hole(mask, shadow) for mask in masks], avoid=avoid, pitch_degrees=pitch)
+def cleared(photo, *masks, shadow=True, avoid=NOTHING, pitch=0, clean=None):
+    return clear(photo, [Hole(mask, shadow) for mask in masks], avoid=avoid, pitch_degrees=pitch, clean=clean)
 
 
 def soft(image, sigma=4):
@@ -115,6 +115,30 @@ def test_a_picture_with_little_or_nothing_to_copy_keeps_its_colour(shape, share)
     mask = np.arange(np.prod(shape)).reshape(shape) < share * np.prod(shape)
     photo = np.full((*shape, 3), 90, np.uint8)
     assert np.array_equal(cleared(photo, mask, avoid=np.zeros(shape, bool)).pixels, photo)
+
+
+@pytest.mark.parametrize("light", [SOFT_SHADOW, LONG_SHADOW], ids=["soft", "long"])
+@pytest.mark.parametrize("exposure", [1, (0.85, 0.9, 0.95), 0.9 + X[..., None] / 1500], ids=["same", "dim", "uneven"])
+def test_a_clean_picture_gives_what_was_hidden_in_the_photos_exposure(light, exposure):
+    truth = data.coffee()[:220, :300] * 0.7 + 30
+    photo = photograph(BOX, light, truth)
+    clean = (truth * exposure).astype(np.uint8)
+    clean[:25, 260:] = 0  # A passer-by, who must not appear.
+    plate = cleared(photo, BOX, clean=clean)
+    assert abs(plate.pixels - truth).max() < 6
+    assert np.array_equal(plate.pixels[plate.owner < 0], photo[plate.owner < 0])
+    assert (plate.owner[:50] < 0).all()
+    assert plate.shadows[0].centre[1] > 120
+    assert abs(plate.pixels * (plate.shade / 255) - photo)[~BOX].mean() < 1
+
+
+def test_a_clean_picture_leaves_what_stays_and_serves_any_hole():
+    pot = (abs(X - 110) < 50) & (Y >= 145) & (Y < 190)
+    photo, clean = photograph(BOX | pot, LONG_SHADOW), photograph(NOTHING)
+    plate = cleared(photo, BOX, shadow=False, avoid=pot, clean=clean)
+    assert np.array_equal(plate.pixels[pot | (X > 165)], photo[pot | (X > 165)])
+    assert reddest(plate.pixels[~pot]) < 10
+    assert np.array_equal(cleared(photo, ~NOTHING, NOTHING, clean=clean).pixels, clean)
 
 
 def test_no_holes_leave_the_photo():

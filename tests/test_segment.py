@@ -6,8 +6,9 @@ import torch
 from skimage import data
 
 from pipelines.errors import JostleError
+from pipelines.media import write_png
 from pipelines.perception.cutouts import prompting, sam, tracing
-from pipelines.perception.cutouts.segment import mask_of, select
+from pipelines.perception.cutouts.segment import select
 from pipelines.perception.masks import overlap, pieces
 from pipelines.scene import Selection
 from pipelines.window import Window
@@ -38,6 +39,33 @@ def test_a_further_click_encodes_nothing_and_a_repeated_one_asks_nothing(monkeyp
     assert np.array_equal(select(COINS, Selection(point=(102, 126))), first)
 
 
+@pytest.mark.parametrize("quick", [False, True])
+def test_further_clicks_add_and_take_away_whole_things_and_leave_the_rest(quick):
+    first, second = (select(COINS, Selection(point=point), quick=quick) for point in ((102, 126), (154, 127)))
+    both = select(COINS, Selection(point=(102, 126), add=[(154, 127)]), quick=quick)
+    assert both[first].all()
+    assert overlap(both, first | second) > 0.93
+    again = select(COINS, Selection(point=(102, 126), add=[(154, 127)], subtract=[(150, 122), (9, 9)]), quick=quick)
+    assert not again[122, 150]
+    assert again[first].all()
+
+
+def test_a_click_takes_a_thing_out_of_a_mask(tmp_path):
+    first, second = (select(COINS, Selection(point=point)) for point in ((102, 126), (154, 127)))
+    write_png(tmp_path / "mask.png", first | second)
+    assert overlap(select(COINS, Selection(mask=tmp_path / "mask.png", subtract=[(154, 127)])), first) > 0.99
+
+
+def test_a_preview_is_nearly_the_final_mask_at_any_size_and_a_stroke_asks_nothing(monkeypatch):
+    preview = select(COINS, Selection(point=(272, 120)), quick=True)
+    assert overlap(preview, select(COINS, Selection(point=(272, 120)))) > 0.93
+    monkeypatch.setattr(sam, "propose", lambda *_, **__: pytest.fail("asked again"))
+    stroke = {"points": [(20, 20), (60, 20)], "radius": 5}
+    large = select(COINS, Selection(point=(272, 120), brush=[stroke]), quick=True, size=(768, 606))
+    assert large[:80].sum() == pytest.approx(4 * (40 * 10 + np.pi * 25), rel=0.07)
+    assert overlap(large[80::2, ::2], preview[40:]) > 0.95
+
+
 def test_the_main_subject_keeps_its_thin_tip_and_its_hole():
     rows, columns = np.mgrid[:900, :1200]
     radius = np.hypot(columns - 600, rows - 500)
@@ -66,7 +94,7 @@ def test_a_plain_outline_needs_no_close_up(monkeypatch):
 
 def test_a_clicked_part_leaves_room_for_an_earlier_one():
     face, suit = (220.0, 120.0), (150.0, 330.0)
-    mask = mask_of(data.astronaut(), suit, beside=[face], quick=True)
+    mask = select(data.astronaut(), Selection(point=suit), beside=[Selection(point=face)], quick=True)
     assert mask[330, 150]
     assert not mask[120, 220]
 

@@ -6,7 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pipelines.arrays import Floats, Ints, Mask
+from pipelines.arrays import Floats, Ints, Mask, Pixels
+
+OVERVIEW_SIDE = 1024
 
 _Picture = TypeVar("_Picture", bound=NDArray[Any])
 
@@ -20,6 +22,27 @@ def resized(picture: _Picture, size: tuple[int, int]) -> _Picture:
         method = cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC
         picture = cv2.resize(picture, step, interpolation=method)  # type: ignore[assignment]
     return picture
+
+
+def resized_mask(mask: Mask, size: tuple[int, int]) -> Mask:
+    """With a smooth outline where it is enlarged."""
+    if size == size_of(mask):
+        return mask
+    shares = mask * np.uint8(255)
+    if size[0] * size[1] < mask.size:
+        return resized(shares, size) > 127
+    smooth = cv2.addWeighted(shares, 0.25, cv2.GaussianBlur(shares, (3, 3), 0), 0.75, 0)
+    return np.asarray(cv2.resize(smooth, size, interpolation=cv2.INTER_LINEAR) > 127)
+
+
+def overview(picture: Pixels) -> Pixels:
+    """Squeezed to at most `OVERVIEW_SIDE` along each axis. Of a huge picture only a sample of the pixels is read."""
+    width, height = size_of(picture)
+    if max(width, height) > 2 * OVERVIEW_SIDE:
+        sample = min(width, 2 * OVERVIEW_SIDE), min(height, 2 * OVERVIEW_SIDE)
+        picture = np.asarray(cv2.resize(picture, sample, interpolation=cv2.INTER_LINEAR), np.uint8)
+    size = min(width, OVERVIEW_SIDE), min(height, OVERVIEW_SIDE)
+    return np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8)
 
 
 def size_of(picture: NDArray[Any]) -> tuple[int, int]:

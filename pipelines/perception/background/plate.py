@@ -44,23 +44,33 @@ class Plate:
     """One for each hole."""
 
 
-def clear(photo: Pixels, holes: Sequence[Hole], *, avoid: Mask, pitch_degrees: float) -> Plate:
+def clear(
+    photo: Pixels, holes: Sequence[Hole], *, avoid: Mask, pitch_degrees: float, clean: Pixels | None = None
+) -> Plate:
     """Take the holes' objects out of an (H, W, 3) photo.
 
     `avoid` marks things that stay: they are not changed, copied or continued. `pitch_degrees` is how far the camera
-    looks down, 0 for level and 90 for overhead.
+    looks down, 0 for level and 90 for overhead. With `clean`, the same view without the objects, holes and shadows
+    are taken from that picture and not filled.
     """
     if not holes:
         return Plate(photo.copy(), np.full(photo.shape[:2], -1, np.int16), np.full_like(photo, 255), ())
 
     def compute() -> Arrays:
-        from pipelines.perception.background.erase import erase
+        if clean is None:
+            from pipelines.perception.background.erase import erase
 
-        pixels, owner, shade, shadows = erase(photo, holes, avoid, pitch_degrees)
+            pixels, owner, shade, shadows = erase(photo, holes, avoid, pitch_degrees)
+        else:
+            from pipelines.perception.background.borrow import borrow
+
+            pixels, owner, shade, shadows = borrow(photo, clean, holes, avoid)
         return {"replaced": pixels[owner >= 0], "owner": owner, "shade": shade[owner >= 0], "shadows": shadows}
 
     masks = (np.packbits(mask) for mask in (avoid, *(hole.mask for hole in holes)))
-    key = fingerprint(_METHOD_VERSION, photo, float(pitch_degrees), [bool(hole.shadow) for hole in holes], *masks)
+    key = fingerprint(
+        _METHOD_VERSION, photo, clean, float(pitch_degrees), [bool(hole.shadow) for hole in holes], *masks
+    )
     stored = cached("plates", key, compute)
     pixels, shade, owned = photo.copy(), np.full_like(photo, 255), stored["owner"] >= 0
     pixels[owned], shade[owned] = stored["replaced"], stored["shade"]

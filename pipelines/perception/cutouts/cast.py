@@ -1,7 +1,7 @@
 """A scene's background and objects as pictures, all in the result's pixels."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -11,10 +11,11 @@ from pipelines.arrays import Mask, Pixels
 from pipelines.cache import Arrays, cached, fingerprint
 from pipelines.errors import InputError
 from pipelines.media import read_picture
+from pipelines.perception.cutouts.choice import Choice
 from pipelines.perception.cutouts.colour_match import Light, match
 from pipelines.perception.cutouts.cutout import Cutout
 from pipelines.perception.cutouts.parts import give_way, unite
-from pipelines.perception.cutouts.segment import METHOD, Choice, check, flattened, mask_of, within
+from pipelines.perception.cutouts.segment import METHOD, flattened, mask_of
 from pipelines.perception.masks import size_of
 from pipelines.scene import Framing, Scene, SceneObject, Selection
 from pipelines.window import Window
@@ -23,6 +24,8 @@ DEFAULT_WIDTH = 0.25
 """Of an inserted object, as a share of the result's."""
 NARROWEST = 4
 """Pixels of the result."""
+ASPECT_LEEWAY = 0.005
+"""By this share, or by a pixel, a clean background's shape may differ from the photo's through rounding."""
 LARGEST = 2
 """An inserted object's long side, in long sides of the result."""
 
@@ -34,6 +37,10 @@ class Cast:
     framing: Framing
     cutouts: tuple[Cutout, ...]
     """In the order of the scene's objects."""
+    fronts: tuple[Cutout, ...] = ()
+    """The things in the photo that stay in front, in the order of the scene's `in_front`."""
+    clean: Pixels | None = None
+    """The scene's clean background, framed like the photo."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +71,14 @@ class _Role:
             with _blaming(field):
                 yield mask_of(self.picture, choices[index], beside=choices[:index])
 
+    @property
+    def erased(self) -> Mask:
+        return np.asarray(np.logical_or.reduce([choice.erased(self.picture.shape) for choice in self.choices.values()]))
+
+    @property
+    def key(self) -> str:
+        return fingerprint(*(choice.key for choice in self.choices.values()))
+
 
 def gather(scene: Scene) -> Cast:
     """Cuts out every object. All input is checked before a model is loaded, and a repeated call needs none."""
@@ -81,11 +96,58 @@ def gather(scene: Scene) -> Cast:
                 picture = read(item.image)
             _check_width(place, item, framing)
             roles.append(_Role(place, item, picture, _choices(place, item, picture, None)))
+    fronts = {}
+    for index, selection in enumerate(scene.in_front):
+        with _blaming(field := f"in_front[{index}]"):
+            choice = Choice.of(background, selection)
+        with suppress(InputError):  # What the crop leaves out hides nothing.
+            fronts[field] = choice.cropped(crop)
+    clean = None
+    if scene.clean_background is not None:
+        with _blaming("clean_background"):
+            clean = _framed_alike(read(scene.clean_background), size_of(background), framing)
 
     photo = framing.apply(flattened(background))
     in_photo = iter(_cut_from_photo([role for role in roles if not role.item.inserted], photo, framing, crop))
     cutouts = [_insert(role, photo, framing) if role.item.inserted else next(in_photo) for role in roles]
-    return Cast(photo, framing, tuple(cutouts))
+    seen = background[crop.index]
+    in_front = tuple(_cut_front(field, choice, seen, photo, framing, crop) for field, choice in fronts.items())
+    return Cast(photo, framing, tuple(cutouts), in_front, clean)
+
+
+def _framed_alike(picture: Pixels, full_size: tuple[int, int], framing: Framing) -> Pixels:
+    """A picture of the background's shape, at any resolution, framed as the background is."""
+    scale = np.divide(size_of(picture), full_size)
+    if abs(scale[0] / scale[1] - 1) > max(ASPECT_LEEWAY, 1 / min(*size_of(picture), *full_size)):
+        raise InputError(
+            f"it is {picture.shape[1]}x{picture.shape[0]} and the background is {full_size[0]}x{full_size[1]}, "
+            "which is another shape; give the same view, at any resolution"
+        )
+    box = np.minimum(framing.box * np.tile(scale, 2), np.tile(size_of(picture), 2))
+    return Framing(tuple(box), framing.size).apply(flattened(picture))
+
+
+def _of_crop(framing: Framing, crop: Window) -> Framing:
+    return Framing(tuple(np.clip(framing.box - np.tile(crop.box[:2], 2), 0, np.tile(crop.size, 2))), framing.size)
+
+
+def _framed_mask(field: str, mask: Mask, of_crop: Framing) -> Mask:
+    framed = of_crop.apply(mask)
+    if not framed.any():
+        raise InputError(f"{field}: the selection is smaller than a pixel of the result; set a larger size")
+    return framed
+
+
+def _cut_front(field: str, choice: Choice, seen: Pixels, photo: Pixels, framing: Framing, crop: Window) -> Cutout:
+    def compute() -> list[Cutout]:
+        from pipelines.perception.cutouts.cutting import cut_in_place
+
+        with _blaming(field):
+            mask = mask_of(seen, choice)
+        mask = _framed_mask(field, mask, _of_crop(framing, crop))
+        return [cut_in_place(photo, mask, [mask], grain=max(framing.scale, 1))]
+
+    return _remembered(fingerprint(METHOD, seen, framing, choice.key), compute)[0]
 
 
 def _choices(place: _Place, item: SceneObject, picture: Pixels, crop: Window | None) -> dict[str, Choice]:
@@ -95,8 +157,8 @@ def _choices(place: _Place, item: SceneObject, picture: Pixels, crop: Window | N
     choices = {}
     for field, selection in (selections or {place.of("select"): item.select}).items():
         with _blaming(field):
-            choice = check(picture, selection)
-            choices[field] = within(choice, crop, "crop") if crop else choice
+            choice = Choice.of(picture, selection)
+            choices[field] = choice.cropped(crop) if crop else choice
     return choices
 
 
@@ -113,7 +175,7 @@ def _cut_from_photo(roles: Sequence[_Role], photo: Pixels, framing: Framing, cro
     if not roles:
         return []
     grain = max(framing.scale, 1)
-    of_crop = Framing(tuple(np.clip(framing.box - np.tile(crop.box[:2], 2), 0, np.tile(crop.size, 2))), framing.size)
+    of_crop = _of_crop(framing, crop)
 
     def compute() -> list[Cutout]:
         from pipelines.perception.cutouts.cutting import cut_in_place
@@ -121,11 +183,8 @@ def _cut_from_photo(roles: Sequence[_Role], photo: Pixels, framing: Framing, cro
         cutouts = []
         taken = np.zeros(photo.shape[:2], np.bool_)
         for role in reversed(roles):
-            parts = [of_crop.apply(mask) for mask in role.masks()]
-            for field, part in zip(role.choices, parts, strict=True):
-                if not part.any():
-                    raise InputError(f"{field}: the selection is smaller than a pixel of the result; set a larger size")
-            mask = give_way(unite(parts, photo), taken, grain=grain)
+            parts = [_framed_mask(*named, of_crop) for named in zip(role.choices, role.masks(), strict=True)]
+            mask = give_way(unite(parts, photo, of_crop.apply(role.erased)), taken, grain=grain)
             if not mask.any():
                 raise InputError(
                     f"{role.place.of('select')}: objects later in the list take all of its pixels; "
@@ -135,8 +194,7 @@ def _cut_from_photo(roles: Sequence[_Role], photo: Pixels, framing: Framing, cro
             cutouts.append(cut_in_place(photo, mask, parts, grain=grain))
         return cutouts[::-1]
 
-    choices = [fingerprint(*role.choices.values()) for role in roles]
-    return _remembered(fingerprint(METHOD, roles[0].picture, framing, choices), compute)
+    return _remembered(fingerprint(METHOD, roles[0].picture, framing, [role.key for role in roles]), compute)
 
 
 def _insert(role: _Role, photo: Pixels, framing: Framing) -> Cutout:
@@ -151,9 +209,14 @@ def _insert(role: _Role, photo: Pixels, framing: Framing) -> Cutout:
         bounds = Window.around(np.logical_or.reduce(parts))
         if width * bounds.size[1] / bounds.size[0] > LARGEST * max(framing.size):
             raise InputError(f"{role.place.of('width')}: the object would be far taller than the picture; give less")
-        return [cut_to_width(role.picture, parts, width=width, whole=whole)]
+        return [
+            cut_to_width(
+                role.picture, parts, role.erased, width=width, whole=whole, flip=item.flip, rotation=item.rotation
+            )
+        ]
 
-    (cutout,) = _remembered(fingerprint(METHOD, role.picture, width, whole, *role.choices.values()), compute)
+    key = fingerprint(METHOD, role.picture, width, whole, item.flip, item.rotation, role.key)
+    (cutout,) = _remembered(key, compute)
     x, y = np.divide(framing.size, 2) if item.at is None else framing.to_result(item.at)
     colour = match(cutout.colour, Light.of(role.picture), Light.of(photo))
     return replace(cutout, left=cutout.left + round(x), top=cutout.top + round(y), colour=colour)

@@ -17,8 +17,8 @@ SLIVER = 2.0
 """Pixels. Two tracings of one outline differ by pieces no deeper than this."""
 
 
-def unite(parts: Sequence[Mask], picture: Pixels | Floats) -> Mask:
-    """One mask in which the parts are connected, with no seam between them."""
+def unite(parts: Sequence[Mask], picture: Pixels | Floats, erased: Mask) -> Mask:
+    """One mask in which the parts are connected, with no seam between them but where the user has `erased` it."""
     union = np.logical_or.reduce(parts)
     if len(parts) == 1:
         return np.asarray(union)
@@ -26,15 +26,16 @@ def unite(parts: Sequence[Mask], picture: Pixels | Floats) -> Mask:
     seam, recess = max(SEAM * extent, 3), max(RECESS * extent, 3)
     index = Window.around(union).grown(2 * recess, within=union).index
     local, parts = union[index], [part[index] for part in parts]
+    allowed = local | ~erased[index]
 
-    unclaimed = _between(parts, recess) & ~local
+    unclaimed = between(parts, recess) & ~local
     colour = picture[index][..., :3].astype(np.float32)
     from_object, from_background = (
         np.linalg.norm(colour - spread(colour, known), axis=2) for known in (local, distance_to(local | unclaimed) > 2)
     )
     alike = unclaimed & (2 * from_object < from_background)
     cracks = unclaimed & closed(local | alike, seam) & (from_object < 2 * from_background)
-    whole = local | alike | cracks | _between(parts, seam)
+    whole = local | alike | cracks | between(parts, seam)
     # Of the gaps that remain in a recess, those that are cut off and small are glints on the object.
     gaps, areas = pieces(~whole)
     local |= whole | (unclaimed & (areas < seam**2)[gaps])
@@ -43,10 +44,11 @@ def unite(parts: Sequence[Mask], picture: Pixels | Floats) -> Mask:
     labels, _ = pieces(local)
     bulk = np.isin(labels, [labels[without_islands(part, area=np.inf)].max() for part in parts])
     local |= joined(bulk, reach=np.inf, width=seam)
+    local &= allowed
     return np.asarray(union)
 
 
-def _between(parts: Sequence[Mask], width: float) -> Mask:
+def between(parts: Sequence[Mask], width: float) -> Mask:
     """The gaps narrower than `width` that lie near two of the parts."""
     nearest = second = np.full(parts[0].shape, np.inf, np.float32)
     for distance in map(distance_to, parts):

@@ -4,9 +4,9 @@ from itertools import product
 
 import numpy as np
 
-from pipelines.arrays import Floats, Mask, Pixels
+from pipelines.arrays import Floats, Ints, Mask, Pixels
 from pipelines.perception.cutouts import sam
-from pipelines.perception.masks import overlap, pieces, resized, size_of, without_islands
+from pipelines.perception.masks import distance_to, grown, overlap, pieces, resized, size_of, without_islands
 from pipelines.window import Window
 
 BOX_GROWTHS = (0.0, 0.04, 0.09, 0.16)
@@ -15,18 +15,26 @@ GUESS_THRESHOLDS = (0.0, -2.0)
 """Logits. The lower one takes in what SAM is unsure of, such as a hat or an aerial."""
 WHOLE_OBJECT_SHARE = 0.85
 """Of the best score. A mask above it is a thing in its own right, and the largest such is what a click means."""
+SURE = 0.85
+"""A confidence at which a preview takes SAM's largest reading as it is."""
+QUICK_GUESSES = 2
+LARGEST_CUT = 0.85
+"""The share of a selection that one click may take away."""
+OUTSIDE = -8.0
+"""Logits that leave no doubt."""
 SUBJECT_CLICKS = ((0.5, 0.5), (0.5, 0.3), (0.5, 0.7), (0.3, 0.55), (0.7, 0.55), (0.15, 0.6), (0.85, 0.6), (0.5, 0.85))
 
 
-def at_points(picture: Pixels, points: Floats) -> sam.Proposal:
+def at_points(picture: Pixels, points: Floats, *, quick: bool = False) -> sam.Proposal:
     """The largest clear thing that is under the first of the (k, 2) points and under none of the others.
 
     SAM rates a whole object low when the click is on a detail, so each reading is rated again from its box.
+    `quick` does that only for the largest ones.
     """
-    columns, rows = np.clip(points / size_of(picture) * sam.GRID, 0, sam.GRID - 1).astype(int).T
+    rows, columns = _cells(picture, points)
     (readings,) = sam.propose(picture, points=points[None, :1])
     if len(points) > 1:
-        readings += sam.propose(picture, points=points[None])[0]
+        readings = readings + sam.propose(picture, points=points[None])[0]
     guesses: list[Mask] = []
     for threshold, reading in product(GUESS_THRESHOLDS, readings):
         guess = _piece_at(reading.logits > threshold, rows[0], columns[0])
@@ -34,9 +42,18 @@ def at_points(picture: Pixels, points: Floats) -> sam.Proposal:
             guesses.append(guess)
     if not guesses:
         return readings[0]
+    rated = []
+    if quick:
+        free = [each for each in readings if not each.mask[rows[1:], columns[1:]].any()]
+        rated = [(_confidence(each) * _enclosure(each.mask), each) for each in free]
+        score, largest = max(rated, key=lambda pair: pair[1].mask.sum(), default=(0, readings[0]))
+        if score >= SURE:
+            return largest
+        guesses.sort(key=lambda guess: (guess[rows[1:], columns[1:]].any(), _enclosure(guess) < 0.5, -guess.sum()))
+        guesses = guesses[:QUICK_GUESSES]
     boxes = np.array([_grown(_box_of(guess, picture), 0.02) for guess in guesses])
     answers = sam.propose(picture, boxes=boxes, points=np.tile(points, (len(guesses), 1, 1)))
-    rated = [
+    rated += [
         (_confidence(each) * overlap(_bounds(each.mask), _bounds(guess)) ** 0.5 * _enclosure(each.mask), each)
         for guess, proposals in zip(guesses, answers, strict=True)
         for each in proposals
@@ -46,6 +63,38 @@ def at_points(picture: Pixels, points: Floats) -> sam.Proposal:
     things = [(score, each) for score, each in rated if score >= enough]
     # The bounds count beside the area, since an aerial adds next to no area.
     return max(things, key=lambda thing: thing[0] * np.sqrt(thing[1].mask.mean() * _bounds(thing[1].mask).mean()))[1]
+
+
+def correction(picture: Pixels, mask: Mask, points: Floats, *, adding: bool) -> Floats:
+    """Logits of the piece that a click adds to a mask on SAM's grid, or takes from it.
+
+    The click is the first of the (k, 2) points, and the others must stay as they are. SAM is asked both what lies
+    under the click and what the object is in the light of it.
+    """
+    rows, columns = _cells(picture, points)
+    grid_rows, grid_columns = np.indices(mask.shape)
+    away = np.hypot(grid_rows - rows[0], grid_columns - columns[0])
+    heart = np.unravel_index(np.argmax(distance_to(~mask) * np.sqrt(away)), mask.shape)
+    both = np.vstack([(np.array(heart[::-1]) + 0.5) / sam.GRID * size_of(picture), points[0]])
+    (alone,) = sam.propose(picture, points=points[None, :1])
+    (together,) = sam.propose(picture, points=both[None], all_on=adding)
+
+    open_to_change = ~mask if adding else mask
+    options = []
+    for each, sign in [*product(alone, [1]), *product(together, [1 if adding else -1])]:
+        changed = (sign * each.logits > 0) & open_to_change
+        # Two tracings of one outline differ by a thin rim, which is no part of the piece.
+        core = grown(~grown(~changed, 1), 2) & changed | changed & (away <= 3)
+        if core[away <= 1].any():
+            piece = _piece_at(core | (away <= 1), rows[0], columns[0])
+            allowed = not piece[rows[1:], columns[1:]].any() and (adding or piece.sum() < LARGEST_CUT * mask.sum())
+            if allowed:
+                options.append((_confidence(each) * _enclosure(each.mask) ** 2, piece, sign * each.logits))
+    if not options:
+        return np.full(mask.shape, OUTSIDE, np.float32)
+    enough = WHOLE_OBJECT_SHARE * max(score for score, _, _ in options)
+    _, piece, logits = max((option for option in options if option[0] >= enough), key=lambda option: option[1].sum())
+    return np.where(grown(piece, 2), logits, OUTSIDE).astype(np.float32)
 
 
 def in_box(picture: Pixels, box: Floats) -> sam.Proposal:
@@ -86,6 +135,11 @@ def close_up(crop: Pixels, rough: Floats) -> Floats:
     proposals = [proposal for proposals in answers for proposal in proposals]
     best = max(proposals, key=lambda each: _confidence(each) * overlap(each.mask, expected))
     return resized(best.logits, size_of(crop)) if overlap(best.mask, expected) > 0.7 else rough
+
+
+def _cells(picture: Pixels, points: Floats) -> Ints:
+    """The rows and the columns of SAM's grid in which (k, 2) points lie."""
+    return np.asarray(np.clip(points / size_of(picture) * sam.GRID, 0, sam.GRID - 1).astype(int).T[::-1])
 
 
 def _is_detail_of(mask: Mask, thing: sam.Proposal) -> bool:

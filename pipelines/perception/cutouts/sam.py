@@ -3,9 +3,11 @@
 import json
 import threading
 from collections import OrderedDict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -28,7 +30,11 @@ MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
 KEPT_EMBEDDINGS = 8
 """16 MB each."""
+KEPT_ANSWERS = 48
+"""0.8 MB a prompt. With these, a further click on a selection asks nothing about the earlier ones."""
 
+_Kept = TypeVar("_Kept")
+_answers: OrderedDict[str, list[list["Proposal"]]] = OrderedDict()
 _embeddings: OrderedDict[str, list[torch.Tensor]] = OrderedDict()
 _lock = threading.Lock()
 
@@ -51,42 +57,48 @@ def propose(
     picture: Pixels,
     *,
     points: Floats | None = None,
+    all_on: bool = False,
     boxes: Floats | None = None,
     hint: Floats | None = None,
 ) -> list[list[Proposal]]:
     """For each of n prompts, SAM's three readings of it: roughly a detail, a part and the whole.
 
-    Of `points` (n, k, 2) the first lies on the object and the others off it; `boxes` (n, 4) lie around it. Both are
-    in the pixels of the (h, w, 3) picture. `hint` holds the logits of an earlier guess at the mask.
+    Of `points` (n, k, 2) the first lies on the object and the others off it, unless they are `all_on`; `boxes` (n, 4)
+    lie around it. Both are in the pixels of the (h, w, 3) picture. `hint` holds the logits of an earlier guess.
     """
     to_square = SIDE / np.array(size_of(picture))
-    with _lock, torch.inference_mode():
+    seen = fingerprint(picture)
+
+    @torch.inference_mode()
+    def ask() -> list[list[Proposal]]:
         model = _load()
 
         def tensor(values: Floats | Mask) -> torch.Tensor:
             return torch.tensor(values[None], dtype=torch.float32, device=model.device)
 
         answer = model(
-            image_embeddings=_embed(model, picture),
+            image_embeddings=_recalled(_embeddings, KEPT_EMBEDDINGS, seen, lambda: _encode(model, picture)),
             input_points=None if points is None else tensor(points * to_square),
-            input_labels=None if points is None else tensor(np.indices(points.shape[:2])[1] == 0).int(),
+            input_labels=None if points is None else tensor((np.indices(points.shape[:2])[1] == 0) | all_on).int(),
             input_boxes=None if boxes is None else tensor(boxes * np.tile(to_square, 2)),
             input_masks=None if hint is None else tensor(hint[None]),
         )
-    return [
-        [Proposal(logits, float(quality)) for logits, quality in zip(masks, qualities, strict=True)]
-        for masks, qualities in zip(answer.pred_masks[0].cpu().numpy(), answer.iou_scores[0].cpu(), strict=True)
-    ]
+        return [
+            [Proposal(logits, float(quality)) for logits, quality in zip(masks, qualities, strict=True)]
+            for masks, qualities in zip(answer.pred_masks[0].cpu().numpy(), answer.iou_scores[0].cpu(), strict=True)
+        ]
+
+    with _lock:
+        return _recalled(_answers, KEPT_ANSWERS, fingerprint(seen, points, all_on, boxes, hint), ask)
 
 
-def _embed(model: Sam2Model, picture: Pixels) -> list[torch.Tensor]:
-    key = fingerprint(picture)
-    if key not in _embeddings:
-        _embeddings[key] = _encode(model, picture)
-        if len(_embeddings) > KEPT_EMBEDDINGS:
-            _embeddings.popitem(last=False)
-    _embeddings.move_to_end(key)
-    return _embeddings[key]
+def _recalled(memory: OrderedDict[str, _Kept], most: int, key: str, compute: Callable[[], _Kept]) -> _Kept:
+    if key not in memory:
+        memory[key] = compute()
+        if len(memory) > most:
+            memory.popitem(last=False)
+    memory.move_to_end(key)
+    return memory[key]
 
 
 def _encode(model: Sam2Model, picture: Pixels) -> list[torch.Tensor]:

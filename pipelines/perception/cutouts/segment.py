@@ -1,95 +1,70 @@
 """Which pixels of a picture a selection means."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+import cv2
 import numpy as np
 from PIL import Image
 
 from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.cache import Arrays, cached, fingerprint
 from pipelines.errors import InputError
-from pipelines.media import read_mask
-from pipelines.perception.masks import size_of
+from pipelines.perception.cutouts.choice import Choice, opaque
+from pipelines.perception.masks import overview, resized_mask, size_of
 from pipelines.scene import Selection
 from pipelines.window import Window
 
-METHOD = 8
+METHOD = 9
 """Part of every cache key of masks and cut-outs. Raise it when a change alters them."""
 BACKDROP = 235
 """The grey that shows through a transparent picture: nearly paper, yet a white object keeps its outline on it."""
 
-Choice = Mask | tuple[float, ...] | None
-"""A checked selection: a mask, a point (x, y), a box (x0, y0, x1, y1), or None for the main subject."""
 
-
-def select(picture: Pixels, selection: Selection | None, *, quick: bool = False) -> Mask:
+def select(
+    picture: Pixels,
+    selection: Selection | None,
+    *,
+    beside: Sequence[Selection] = (),
+    quick: bool = False,
+    size: tuple[int, int] | None = None,
+) -> Mask:
     """The selected pixels; with no selection, the picture's opaque ones or else its main subject.
 
-    `quick` leaves out the close-up look at the outline, which takes as long as the first click on a picture.
+    A part is `beside` its object's earlier parts. `quick` gives a preview, whose outline is less exact and whose cost
+    hardly depends on the picture's size. `size` is the mask's width and height, by default the picture's.
     """
-    return mask_of(picture, check(picture, selection), quick=quick)
+    others = [Choice.of(picture, other) for other in beside]
+    return mask_of(picture, Choice.of(picture, selection), beside=others, quick=quick, size=size)
 
 
-def check(picture: Pixels, selection: Selection | None) -> Choice:
-    """Refuses what can be refused without a model. Messages go on from the name of the selection's field."""
-    width, height = size_of(picture)
-    if selection is None:
-        return _opaque(picture) if picture.shape[2] == 4 else None
-    if selection.mask is not None:
-        mask = read_mask(selection.mask)
-        if size_of(mask) != (width, height):
-            raise InputError(
-                f"the mask {selection.mask.name} is {mask.shape[1]}x{mask.shape[0]} and its picture is "
-                f"{width}x{height}; give a mask of the picture's size"
-            )
-        if not mask.any():
-            raise InputError(f"the mask {selection.mask.name} is empty; paint the object white on black")
-        return mask
-    return within(selection.point or selection.box, Window(0, 0, width, height), "picture")
+def prepare(picture: Pixels) -> None:
+    """Lets the model read a picture now, so that the first click on it is as quick as any other."""
+    from pipelines.perception.cutouts import sam
+
+    sam.propose(flattened(overview(picture)), points=np.zeros((1, 1, 2)))
 
 
-def within(choice: Choice, window: Window, name: str) -> Choice:
-    """The same choice in the pixels of a window, which it must not miss. A box may stick out."""
-    if choice is None:
-        return None
-    if isinstance(choice, np.ndarray):
-        inside, what = choice[window.index], "the mask"
-        if inside.any():
-            return inside
-    else:
-        what = f"the {'point' if len(choice) == 2 else 'box'} [{', '.join(f'{value:g}' for value in choice)}]"
-        corners = np.reshape(choice, (-1, 2)) - window.box[:2]
-        clipped = np.clip(corners, 0, window.size)
-        if np.all(clipped[1] > clipped[0] if len(corners) == 2 else clipped == corners):
-            return tuple(clipped.ravel().tolist())
-    raise InputError(
-        f"{what} is outside the {name}; keep x from {window.left} to {window.right} "
-        f"and y from {window.top} to {window.bottom}"
-    )
-
-
-def mask_of(picture: Pixels, choice: Choice, *, beside: Sequence[Choice] = (), quick: bool = False) -> Mask:
+def mask_of(
+    picture: Pixels,
+    choice: Choice,
+    *,
+    beside: Sequence[Choice] = (),
+    quick: bool = False,
+    size: tuple[int, int] | None = None,
+) -> Mask:
     """A point gives the whole object, or as much of it as leaves room for the parts that it is `beside`."""
-    if isinstance(choice, np.ndarray):
-        return choice
-    is_point = choice is not None and len(choice) == 2
-    avoid = np.reshape([_centre(other) for other in beside if is_point and other is not None], (-1, 2))
-
-    def compute() -> Arrays:
-        from pipelines.perception.cutouts.tracing import trace
-
-        window, inside = trace(
-            flattened(picture), None if choice is None else np.array(choice), avoid=avoid, quick=quick
-        )
-        return {"box": window.box, "inside": inside}
-
-    stored = cached("masks", fingerprint(METHOD, picture, choice, avoid, quick), compute)
-    mask = np.zeros(picture.shape[:2], np.bool_)
-    mask[Window.covering(stored["box"]).index] = stored["inside"]
-    if picture.shape[2] == 4:
-        mask &= _opaque(picture)
+    size = size or size_of(picture)
+    if isinstance(choice.start, np.ndarray) and not (len(choice.add) or len(choice.subtract)):
+        mask = choice.start
+    else:
+        seen = overview(picture) if quick else picture
+        mask = _clicked(seen, np.divide(size_of(seen), size_of(picture)), choice, beside, quick=quick)
+    mask = choice.painted(resized_mask(mask, size), np.divide(size, size_of(picture)))
+    if picture.shape[2] == 4 and choice.brush:
+        mask = mask & (cv2.resize(picture[..., 3], size, interpolation=cv2.INTER_NEAREST_EXACT) > 0)
     if not mask.any():
-        raise InputError("the selection is empty: no object was found; draw a box around the object, or give a mask")
+        cause = "the brush leaves nothing of it; undo a stroke" if choice.brush else "no object was found"
+        raise InputError(f"the selection is empty: {cause}; draw a box around the object, or give a mask")
     return mask
 
 
@@ -102,14 +77,37 @@ def flattened(picture: Pixels) -> Pixels:
     return np.array(backdrop)
 
 
-def _centre(choice: Mask | tuple[float, ...]) -> Floats:
-    corners = Window.around(choice).box if isinstance(choice, np.ndarray) else np.array(choice)
-    return np.asarray(corners.reshape(-1, 2).mean(axis=0))
+def _clicked(seen: Pixels, scale: Floats, choice: Choice, beside: Sequence[Choice], *, quick: bool) -> Mask:
+    """The mask before the brush, in the pixels of the picture as `seen`: `scale` times the choice's."""
+    start, add, subtract = choice.start, choice.add * scale, choice.subtract * scale
+    prompt = (np.reshape(start, (-1, 2)) * scale).ravel() if isinstance(start, tuple) else None
+    point = prompt[None] if prompt is not None and len(prompt) == 2 else np.empty((0, 2))
+    avoid = np.vstack([np.empty((0, 2)), *(other.centre for other in beside if len(point))]) * scale
+    key = fingerprint(METHOD, seen, quick, avoid, start if prompt is None else prompt)
+
+    def traced() -> Mask:
+        from pipelines.perception.cutouts.tracing import trace
+
+        return trace(flattened(seen), prompt, avoid=avoid, quick=quick)
+
+    def corrected() -> Mask:
+        from pipelines.perception.cutouts.corrections import correct
+
+        return correct(flattened(seen), first, add=np.vstack([add, point]), subtract=subtract, quick=quick)
+
+    mask = first = resized_mask(start, size_of(seen)) if isinstance(start, np.ndarray) else _kept(key, seen, traced)
+    if len(add) or len(subtract):
+        mask = _kept(fingerprint(key, add, subtract), seen, corrected)
+    return mask & opaque(seen) if seen.shape[2] == 4 else mask
 
 
-def _opaque(picture: Pixels) -> Mask:
-    """Measured against the most opaque pixel, so that a picture of glass or smoke has an outline too."""
-    alpha = picture[..., 3]
-    if not alpha.any():
-        raise InputError("the selection is empty: the picture is wholly transparent; use another picture")
-    return np.asarray(alpha > alpha.max() // 2)
+def _kept(key: str, picture: Pixels, compute: Callable[[], Mask]) -> Mask:
+    def packed() -> Arrays:
+        mask = compute()
+        window = Window.around(mask)
+        return {"box": window.box, "inside": mask[window.index]}
+
+    stored = cached("masks", key, packed)
+    mask = np.zeros(picture.shape[:2], np.bool_)
+    mask[Window.covering(stored["box"]).index] = stored["inside"]
+    return mask

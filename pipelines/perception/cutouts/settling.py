@@ -25,8 +25,8 @@ SHARPENING = 0.7
 SAMPLES = 20_000
 
 
-def settle(crop: Pixels, logits: Floats, cell: float) -> Mask:
-    """The mask for `logits` of the crop's size, which SAM gave on a grid of `cell` pixels."""
+def settle(crop: Pixels, logits: Floats, cell: float, *, quick: bool = False) -> Mask:
+    """The mask for `logits` of the crop's size, which SAM gave on a grid of `cell` pixels. `quick` ignores colours."""
     colour = crop.astype(np.float32) / 255
     # SAM's upsampling leaves a chequer pattern two cells wide wherever it is unsure.
     logits = _blurred(logits, 0.4 * cell)
@@ -34,6 +34,8 @@ def settle(crop: Pixels, logits: Floats, cell: float) -> Mask:
     # A narrow gap is a shallow valley in the logits and a thin tip a low ridge. Sharpening takes them across zero.
     level = np.clip(logits, -2 * DOUBT, 2 * DOUBT)
     verdict = logits + SHARPENING * (level - _blurred(level, 1.5 * cell))
+    if quick:
+        return _tidied(verdict > 0, logits, cell)
     verdict += _blurred(np.clip(_colour_evidence(colour, verdict, cell), -AGAINST, DOUBT), 0.4 * cell)
     rough = _tidied(verdict > 0, logits, cell)
     # The spine of each tip and gap is kept, or matting would smooth it away.

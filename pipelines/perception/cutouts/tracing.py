@@ -7,11 +7,13 @@ from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.perception.cutouts import prompting
 from pipelines.perception.cutouts.sam import GRID
 from pipelines.perception.cutouts.settling import DOUBT, settle
-from pipelines.perception.masks import resized, scaled, size_of, without_islands
+from pipelines.perception.masks import overview, resized, resized_mask, scaled, size_of, without_islands
 from pipelines.window import Window
 
 WORKING_SIDE = 2048
 """Pixels. A larger picture or object is traced at this size."""
+QUICK_SIDE = 448
+"""The same for a preview."""
 SMALL = 12
 """Cells of SAM's grid. An object smaller than this is looked for again in its own neighbourhood."""
 FINE_ENOUGH = 2.0
@@ -22,35 +24,40 @@ INTRICATE = 0.08
 """Doubtful cells for each cell of the object. Above this, it has fur, leaves or gaps that a close-up shows better."""
 
 
-def trace(picture: Pixels, prompt: Floats | None, *, avoid: Floats, quick: bool) -> tuple[Window, Mask]:
-    """A window of the picture and the mask in it, for a point (x, y), a box, or with neither the main subject.
+def trace(picture: Pixels, prompt: Floats | None, *, avoid: Floats, quick: bool) -> Mask:
+    """The mask for a point (x, y), a box, or with neither the main subject.
 
-    What a point gives stays clear of the (k, 2) points to `avoid`.
+    What a point gives stays clear of the (k, 2) points to `avoid`. With `quick`, SAM takes no second look.
     """
     view = Window(0, 0, *size_of(picture))
-    logits = _ask(picture, view, prompt, avoid)
-    if prompt is not None and (closer := _neighbourhood(picture, prompt, logits)):
-        view, logits = closer, _ask(picture, closer, prompt, avoid)
-    if not (logits > 0).any():
-        return view, np.zeros(view.size[::-1], np.bool_)
+    logits = _ask(picture, view, prompt, avoid, quick=quick)
+    if prompt is not None and not quick and (closer := _neighbourhood(picture, prompt, logits)):
+        view, logits = closer, _ask(picture, closer, prompt, avoid, quick=quick)
+    return outline(picture, view, logits, quick=quick, look_closer=not quick)
 
+
+def outline(picture: Pixels, view: Window, logits: Floats, *, quick: bool, look_closer: bool) -> Mask:
+    """The picture's mask for SAM's logits over a `view` of it."""
+    mask = np.zeros(picture.shape[:2], np.bool_)
+    if not (logits > 0).any():
+        return mask
     found = Window.covering(_box_in(view, logits))
     window = found.grown(round(0.12 * max(found.size)) + 8, within=picture)
-    shrink = min(1, WORKING_SIDE / max(window.size))
+    shrink = min(1, (QUICK_SIDE if quick else WORKING_SIDE) / max(window.size))
     crop = resized(picture[window.index], scaled(window.size, shrink))
     intricate = np.count_nonzero(np.abs(logits) < DOUBT) > INTRICATE * np.count_nonzero(logits > 0)
     logits = _resampled(logits, view, window, size_of(crop))
     cell = max(view.size) / GRID * shrink
     close_cell = max(size_of(crop)) / GRID
-    if not quick and cell > max(FINE_ENOUGH if intricate else TOO_COARSE, 1.2 * close_cell):
+    if look_closer and cell > max(FINE_ENOUGH if intricate else TOO_COARSE, 1.2 * close_cell):
         logits, cell = prompting.close_up(crop, logits), close_cell
-    coverage = settle(crop, logits, max(cell, 1))
-    return window, resized(coverage.astype(np.uint8) * np.uint8(255), window.size) > 127
+    mask[window.index] = resized_mask(settle(crop, logits, max(cell, 1), quick=quick), window.size)
+    return mask
 
 
-def _ask(picture: Pixels, view: Window, prompt: Floats | None, avoid: Floats) -> Floats:
-    shrink = min(1, WORKING_SIDE / max(view.size))
-    seen = resized(picture[view.index], scaled(view.size, shrink))
+def _ask(picture: Pixels, view: Window, prompt: Floats | None, avoid: Floats, *, quick: bool) -> Floats:
+    seen = overview(picture[view.index])
+    shrink = np.divide(size_of(seen), view.size)
     if prompt is None:
         return prompting.main_subject(seen).logits
     corners = (prompt.reshape(-1, 2) - view.box[:2]) * shrink
@@ -58,7 +65,7 @@ def _ask(picture: Pixels, view: Window, prompt: Floats | None, avoid: Floats) ->
         return prompting.in_box(seen, corners.ravel()).logits
     others = (avoid - view.box[:2]) * shrink
     in_view = np.all((others >= 0) & (others <= size_of(seen)), axis=1)
-    return prompting.at_points(seen, np.vstack([corners, others[in_view]])).logits
+    return prompting.at_points(seen, np.vstack([corners, others[in_view]]), quick=quick).logits
 
 
 def _neighbourhood(picture: Pixels, prompt: Floats, logits: Floats) -> Window | None:
