@@ -66,3 +66,26 @@ def example(
         return
     with _failures_as_messages():
         typer.echo(write_example(name, out or Path(name)))
+
+
+@cli.command()
+def convert(
+    source: Annotated[Path, typer.Argument(metavar="IN", help="A track file.")],
+    out: Annotated[Path, typer.Argument(metavar="OUT")],
+    source_format: Annotated[
+        str | None, typer.Option("--from", metavar="FORMAT", help="Default: told from the file, where that is sure.")
+    ] = None,
+    out_format: Annotated[str | None, typer.Option("--to", metavar="FORMAT", help="Default: jostle.")] = None,
+    size: Annotated[
+        str | None, typer.Option(metavar="WxH", help="The picture's size. If IN states another, it is scaled to this.")
+    ] = None,
+    frames: Annotated[int | None, typer.Option(min=1, max=100_000, help="Resample to this many frames.")] = None,
+    fps: Annotated[float | None, typer.Option(min=1, max=1000, help="The frame rate of IN.")] = None,
+) -> None:
+    """Convert a track file: jostle, csv, mot, wanmove, wangp, ati, kjnodes, tora, motionctrl, sgi2v or kling."""
+    from app.converting import convert_file, parse_size
+
+    with _failures_as_messages():
+        formats = {"source_format": source_format, "out_format": out_format}
+        for file in convert_file(source, out, **formats, size=parse_size(size), frames=frames, fps=fps):
+            typer.echo(file)

@@ -1,21 +1,24 @@
-"""Scene files in, with every fault put into words."""
+"""Scene files and other JSON documents in, with every fault put into words."""
 
 import json
 import reprlib
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from pipelines.errors import InputError
 from pipelines.scene.document import Scene
 from pipelines.scene.fields import refuse_repeats
 
+_Model = TypeVar("_Model", bound=BaseModel)
+
 _MOST_FAULTS_SHOWN = 5
 _IN_JSON_TERMS = {
     "model_type": "should be an object in {braces}",
     "tuple_type": "should be a list in [brackets]",
+    "list_type": "should be a list in [brackets]",
     "path_type": "should be a file name in quotes",
     "string_type": "should be text in quotes",
 }
@@ -25,25 +28,36 @@ def load_scene(path: str | Path) -> Scene:
     """Read and check a scene file. File names in it become absolute."""
     path = Path(path)
     try:
-        data = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+        text = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: cannot read the scene file ({error.strerror}); check its name") from error
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{path}: line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}); "
-            "check the commas, quotes and brackets there"
-        ) from error
-    except (UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not a scene file; a scene is JSON text, saved as UTF-8") from error
-    except ValueError as error:
-        raise InputError(f"{path}: {error}") from error
-    return parse_scene(data, folder=path.parent, source=str(path))
+    return parse_scene(parse_json(text, kind="scene", source=str(path)), folder=path.parent, source=str(path))
 
 
 def parse_scene(data: object, *, folder: Path, source: str = "scene") -> Scene:
     """Check a scene's JSON data. File names are relative to `folder`, and messages begin with `source`."""
+    return checked(Scene, data, source=source, context={"folder": folder})
+
+
+def parse_json(text: bytes, *, kind: str, source: str) -> Any:
+    """The data in a `kind` of file, such as a "scene"."""
     try:
-        return Scene.model_validate(data, context={"folder": folder})
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{source}: line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}); "
+            "check the commas, quotes and brackets there"
+        ) from error
+    except (UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"{source}: not a {kind} file; a {kind} file is JSON text, saved as UTF-8") from error
+    except ValueError as error:
+        raise InputError(f"{source}: {error}") from error
+
+
+def checked(model: type[_Model], data: object, *, source: str, context: dict[str, Any] | None = None) -> _Model:
+    """JSON data as a document, or an `InputError` that lists its faults."""
+    try:
+        return model.model_validate(data, context=context)
     except ValidationError as error:
         faults = error.errors()
         lines = [f"{source}: {_place(fault, data)}{_cause(fault)}" for fault in faults[:_MOST_FAULTS_SHOWN]]

@@ -1,0 +1,101 @@
+"""Track formats that are JSON: Jostle's own, KJNodes' and Kling's."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel, RootModel
+
+from pipelines.arrays import Floats
+from pipelines.errors import InputError
+from pipelines.scene.fields import Coordinate
+from pipelines.scene.loading import checked
+from pipelines.scene.track_files.format import Files, Format, found, spread, without_gaps
+from pipelines.scene.track_files.source import Source
+from pipelines.scene.tracks import Tracks, resampled
+
+_KLING_MOST_TRACKS = 6
+_KLING_MOST_POINTS = 77
+_KLING_SECONDS = 5
+
+
+class _Point(BaseModel):
+    x: Coordinate
+    y: Coordinate
+
+
+class _KlingMask(BaseModel):
+    trajectories: list[_Point]
+
+
+class _KlingRequest(BaseModel):
+    dynamic_masks: list[_KlingMask]
+
+
+def _array(points: list[_Point]) -> Floats:
+    return np.array([(point.x, point.y) for point in points]).reshape(-1, 2)
+
+
+def _objects(points: Floats) -> list[dict[str, float]]:
+    return [{"x": x, "y": y} for x, y in points.tolist()]
+
+
+def _file(path: Path, data: object) -> Files:
+    return {path: f"{json.dumps(data)}\n".encode()}
+
+
+def _read_kjnodes(source: Source) -> Tracks:
+    name = str(source.path)
+    if isinstance(source.json, list) and any(isinstance(item, list) for item in source.json):
+        splines = checked(RootModel[list[list[_Point]]], source.json, source=name).root
+    else:
+        splines = [checked(RootModel[list[_Point]], source.json, source=name).root]
+    points = np.full((len(splines), max(map(len, splines)), 2), np.nan)
+    for row, spline in zip(points, splines, strict=True):
+        row[: len(spline)] = _array(spline)
+    return found(source, points, fps=16)
+
+
+def _write_kjnodes(tracks: Tracks, path: Path) -> Files:
+    splines = [_objects(points) for points in without_gaps(tracks, path).round(3)]
+    return _file(path, splines if len(splines) > 1 else splines[0])
+
+
+def _read_kling(source: Source) -> Tracks:
+    masks = checked(_KlingRequest, source.json, source=str(source.path)).dynamic_masks
+    points = spread([_array(mask.trajectories) * (1, -1) + (0, source.size[1]) for mask in masks])
+    frames = max((len(mask.trajectories) for mask in masks), default=0)
+    return found(source, points, fps=max(frames - 1, 1) / _KLING_SECONDS)
+
+
+def _write_kling(tracks: Tracks, path: Path) -> Files:
+    points = resampled(without_gaps(tracks, path), min(max(tracks.frames, 2), _KLING_MOST_POINTS))
+    if len(points) > _KLING_MOST_TRACKS:
+        raise InputError(f"{path}: Kling takes at most {_KLING_MOST_TRACKS} tracks, not {len(points)}; remove some")
+    from_below = np.rint(points * (1, -1) + (0, tracks.height)).clip(0, tracks.size).astype(int)
+    return _file(path, {"dynamic_masks": [{"trajectories": _objects(track)} for track in from_below]})
+
+
+FORMATS = {
+    "jostle": Format(
+        description="Jostle's own JSON",
+        suffixes=(".json",),
+        fits=lambda source: isinstance(source.json, dict) and "dynamic_masks" not in source.json,
+        read=lambda source: checked(Tracks, source.json, source=str(source.path)),
+        write=lambda tracks, path: _file(path, tracks.model_dump()),
+    ),
+    "kjnodes": Format(
+        description="ComfyUI KJNodes' spline coordinates",
+        suffixes=(".json",),
+        fits=lambda source: isinstance(source.json, list),
+        read=_read_kjnodes,
+        write=_write_kjnodes,
+    ),
+    "kling": Format(
+        description="Kling's motion brush trajectories",
+        suffixes=(".json",),
+        fits=lambda source: isinstance(source.json, dict) and "dynamic_masks" in source.json,
+        read=_read_kling,
+        write=_write_kling,
+    ),
+}
