@@ -8,10 +8,10 @@ from pipelines.arrays import Floats
 from pipelines.events import Progress, Stopwatch, Summary
 from pipelines.perception.cutouts.cast import Cast
 from pipelines.perception.lifting.camera import Camera
-from pipelines.perception.lifting.placing import Figure, stage
+from pipelines.perception.lifting.placing import stage
+from pipelines.perception.lifting.setting import Setting
 from pipelines.physics.engine import Shot
 from pipelines.physics.simulation import Simulation
-from pipelines.physics.solver import Followers
 from pipelines.render.backdrop import Backdrop
 from pipelines.render.renderer import Renderer
 from pipelines.scene import Scene
@@ -22,14 +22,13 @@ def perform(scene: Scene, cast: Cast) -> Generator[Progress | Shot | Summary, No
     yield Progress("Lifting to 3D")
     with clock("lift"):
         camera, figures = stage(scene, cast.framing, cast.cutouts)
-        simulation = Simulation(scene, figures)
+        simulation = Simulation(scene, figures, Setting.of(scene, cast.framing, camera, figures))
     yield Progress("Filling the background")
     with clock("fill"):
         backdrop = Backdrop(cast.photo, figures, scene.pitch_degrees)
     with clock("lift"):
         renderer = Renderer(cast.photo, camera, figures, backdrop)
         skins = [simulation.follow(n, mesh.points, mesh.normals, mesh.parts) for n, mesh in enumerate(renderer.meshes)]
-        markers = [_marker(simulation, n, figure) for n, figure in enumerate(figures)]
 
     poses: dict[int, tuple[Floats, Floats]] = {}
     places: dict[int, Floats] = {}
@@ -40,8 +39,8 @@ def perform(scene: Scene, cast: Cast) -> Generator[Progress | Shot | Summary, No
         if moved:
             with clock("draw"):
                 poses |= {n: skins[n].now() for n in moved}
-                places |= {n: markers[n].now()[0] for n in moved}
-                window, pixels, seen = renderer.draw(list(poses.values()))
+                places |= {n: simulation.place(n) for n in moved}
+                window, pixels, seen = renderer.draw(list(poses.values()), simulation.layers(renderer.light))
                 points = {f.item.name: _pixel(camera, places[n]) if seen[n] else None for n, f in enumerate(figures)}
                 interest = _interest(simulation, points, frame / scene.frames)
         yield Shot(window, pixels, points, interest)
@@ -49,14 +48,8 @@ def perform(scene: Scene, cast: Cast) -> Generator[Progress | Shot | Summary, No
     yield Summary(simulation.device, clock.seconds, simulation.details())
 
 
-def _marker(simulation: Simulation, index: int, figure: Figure) -> Followers:
-    """The point that is tracked: the grip, or else the centre."""
-    point = figure.relief.centre[None] if figure.route is None else figure.route[:1]
-    return simulation.follow(index, point, point, figure.relief.sample(point)[1])
-
-
 def _pixel(camera: Camera, point: Floats) -> tuple[float, float] | None:
-    ((x, y),), (depth,) = camera.project(point)
+    (x, y), depth = camera.project(point)
     return (float(x), float(y)) if depth > 0 and 0 <= x <= camera.size[0] and 0 <= y <= camera.size[1] else None
 
 

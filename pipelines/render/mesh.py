@@ -67,9 +67,13 @@ class Mesh:
 
     def areas(self) -> Floats:
         """(n,) the light-stopping surface that each vertex stands for, in m²."""
-        a, b, c = self.points[self.triangles].transpose(1, 0, 2)
-        thirds = self.density * np.linalg.norm(np.cross(b - a, c - a), axis=1) / 6
+        thirds = self.density * triangle_areas(self.points, self.triangles) / 3
         return np.bincount(self.triangles.ravel(), thirds.repeat(3), len(self.points)).astype(float)
+
+
+def triangle_areas(points: Floats, triangles: Ints) -> Floats:
+    a, b, c = points[triangles].transpose(1, 0, 2)
+    return np.asarray(np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2)
 
 
 def _seam_inset(figure: Figure) -> float:

@@ -10,95 +10,101 @@ import numpy as np
 from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.perception.lifting.camera import Camera
 from pipelines.perception.lifting.placing import Figure
-from pipelines.render import raster_kernels
+from pipelines.render import handover
 from pipelines.render.actor import Actor
 from pipelines.render.backdrop import Backdrop
+from pipelines.render.handover import Handover
+from pipelines.render.layer import Layer
 from pipelines.render.light import Light
 from pipelines.render.mesh import Mesh
-from pipelines.render.raster_kernels import SAMPLES, Canvas, Vertex
-from pipelines.render.shadows import Floor, MutualShade
-from pipelines.taichi_runtime import start, ti, to_device
+from pipelines.render.raster import Pane, Raster
+from pipelines.render.shadows import Discs, Floor, MutualShade
+from pipelines.taichi_runtime import start
 from pipelines.window import Window
 
-_MOST_UNSHADING = 1.2  # how much brighter a surface may get when a neighbour that shaded it in the photo leaves
+Pose = tuple[Floats, Floats]
+"""A mesh's present points and normals."""
+_Shadows = list[tuple[Window, Pixels]]
 
 
 class Renderer:
     def __init__(self, photo: Pixels, camera: Camera, figures: Sequence[Figure], backdrop: Backdrop) -> None:
         start()
         self.meshes = [Mesh.of(figure) for figure in figures]
-        self._backdrop, self._floor = backdrop, Floor(camera, photo)
+        self._camera, self._backdrop, self._floor = camera, backdrop, Floor(camera, photo)
         pairs = list(zip(figures, self.meshes, strict=True))
         seen = [(f, mesh, backdrop.old_shadows.get(n)) for n, (f, mesh) in enumerate(pairs) if not f.item.inserted]
-        self._light = Light.estimate(camera, seen)
-
-        rows = [Vertex.rows(len(mesh.points), rest=mesh.points, texel=mesh.texels) for mesh in self.meshes]
-        firsts = np.cumsum([0, *map(len, rows)])
-        self._vertices = np.concatenate(rows)
-        self._actors = [
-            Actor(*pair, self._vertices[firsts[n] : firsts[n + 1]], self._light) for n, pair in enumerate(pairs)
-        ]
+        self.light = Light.estimate(camera, seen)
+        self._raster = Raster(photo, np.zeros(photo.shape[:2], np.uint8), figures, self.meshes)
+        self._actors = [Actor(*pair, rows, self.light) for pair, rows in zip(pairs, self._raster.rows, strict=True)]
         photographed = [actor for actor in self._actors if not actor.figure.item.inserted]
-        self._mutual_shade = MutualShade(self._light)
-        lights = self._mutual_shade.light_on([actor.discs for actor in photographed])
-        self._photographed_light = dict(zip(photographed, lights, strict=True))
-        self._shadows: dict[int, list[tuple[Window, Pixels]]] = {}
+        self._mutual_shade = MutualShade(self.light)
+        for actor, light in zip(
+            photographed, self._mutual_shade.light_on([a.discs for a in photographed]), strict=True
+        ):
+            actor.photographed_light = light
+        self._shadows: dict[int, _Shadows] = {}
+        self._handovers: dict[int, Handover] = {}
 
-        triangles = [
-            np.column_stack([mesh.triangles + firsts[n], np.full(len(mesh.opaque), n), mesh.opaque])
-            for n, mesh in enumerate(self.meshes)
-        ]
-        heights, widths = np.transpose([figure.cutout.alpha.shape for figure in figures])
-        sheets = np.column_stack([np.cumsum(widths * heights) - widths * heights, widths, heights])
-        texture = [np.dstack([figure.cutout.colour, figure.cutout.alpha]).reshape(-1, 4) for figure in figures]
-        self._photo = ti.ndarray(ti.types.vector(3, ti.u8), photo.shape[:2])
-        self._photo.from_numpy(photo)
-        self._device_vertices = to_device(self._vertices)
-        self._canvas = Canvas(
-            vertices=self._device_vertices,
-            triangles=to_device(np.concatenate(triangles, dtype=np.int32)),
-            sheets=to_device(sheets.astype(np.int32)),
-            texture=to_device(np.concatenate(texture, dtype=np.float32)),
-            samples=ti.ndarray(ti.types.vector(SAMPLES + 1, ti.i64), photo.shape[:2]),
-            touched=ti.ndarray(ti.u8, photo.shape[:2]),
-        )
-
-    def draw(self, poses: Sequence[tuple[Floats, Floats]]) -> tuple[Window, Pixels, Mask]:
-        """For each mesh's present points and normals: the window in which the frame differs from the photo, the pixels
-        there, and which figures can be seen."""
-        windows = []
-        for index, (actor, pose) in enumerate(zip(self._actors, poses, strict=True)):
-            if actor.pose(*pose) or index not in self._shadows:
-                self._shadows[index] = self._floor_shadows(index, actor)
-            windows.append(self._backdrop.uncover(index, actor.moved))
-        lights = self._mutual_shade.light_on([actor.discs for actor in self._actors])
-        for actor, light in zip(self._actors, lights, strict=True):
-            actor.shade(np.minimum(light / self._photographed_light.get(actor, 1), _MOST_UNSHADING))
-            windows.append(actor.window)
-        shadows = [shadow for own in self._shadows.values() for shadow in own if shadow[0]]
-        window = reduce(or_, [*windows, *(place for place, _ in shadows)]) or Window(0, 0, 1, 1)
+    def draw(self, poses: Sequence[Pose], layers: Sequence[Layer] = ()) -> tuple[Window, Pixels, Mask]:
+        """The window in which the next frame differs from the photo, the pixels there, and which figures are seen."""
+        shadows = self._pose(poses, layers)
+        panes = self._shade(layers)
+        windows = [self._backdrop.uncover(index, actor.moved) for index, actor in enumerate(self._actors)]
+        windows += [actor.window for actor in self._actors] + [place for place, _ in (*shadows, *panes)]
+        window = Window.spanning(reduce(or_, windows).box.reshape(2, 2), self._camera.size) or Window(0, 0, 1, 1)
 
         pixels = self._backdrop.picture(window)
         for place, taken in shadows:
             ground = pixels[place.within(window).index]
             ground[:] = cv2.multiply(ground, ~taken, scale=1 / 255)
+        seen, _ = self._raster.paint(window, pixels, panes, sighted=False)
         # Beyond the window a figure is as it was in the photo, and so in view.
-        seen = np.array([(window | actor.extent) != window for actor in self._actors], np.int32)
-        self._device_vertices.from_numpy(self._vertices)
-        raster_kernels.rasterise(self._canvas, ti.math.vec4(*window.box))
-        raster_kernels.paint(self._canvas, self._photo, pixels, window.left, window.top, seen)
-        return window, pixels, seen > 0
+        return window, pixels, seen | [(window | actor.extent) != window for actor in self._actors]
 
-    def _floor_shadows(self, index: int, actor: Actor) -> list[tuple[Window, Pixels]]:
+    def _pose(self, poses: Sequence[Pose], layers: Sequence[Layer]) -> _Shadows:
+        """Put everything in its place. Returns the shadows that it throws on the backdrop."""
+        replaced: dict[int, Mask] = {}
+        for index, parts in (item for layer in layers for item in layer.replaces.items() if item[1].any()):
+            replaced[index] = parts | replaced.get(index, False)
+            if index not in self._handovers:
+                has_old_shadow = index in self._backdrop.old_shadows
+                self._handovers[index] = Handover(self._actors[index], has_old_shadow=has_old_shadow)
+        shadows = []
+        for layer in layers:
+            shadows += self._computed(layer.discs, layer.surface, handover.advance(layer, self._handovers))
+        for index, (actor, pose) in enumerate(zip(self._actors, poses, strict=True)):
+            actor.replace(replaced.get(index))
+            if actor.pose(*pose) or index not in self._shadows or index in self._handovers:
+                self._shadows[index] = self._floor_shadows(index, actor)
+            shadows += self._shadows[index]
+        return [shadow for shadow in shadows if shadow[0]]
+
+    def _shade(self, layers: Sequence[Layer]) -> list[Pane]:
+        """Let the bodies shade each other. Returns the layers, ready to paint."""
+        lights = iter(self._mutual_shade.light_on([body.discs for body in (*self._actors, *layers)]))
+        for actor in self._actors:
+            actor.shade(next(lights))
+        return [
+            handover.shaded(layer, light, [h for n, h in self._handovers.items() if n in layer.replaces], self._camera)
+            for layer, light in zip(layers, lights, strict=True)
+            if layer.window
+        ]
+
+    def _floor_shadows(self, index: int, actor: Actor) -> _Shadows:
         """A figure takes its photographed shadow along while it only slides. Otherwise a computed one takes over."""
         if actor.anchored or not actor.moved:
             return []
         shadows, fit = [], 0.0
         if index in self._backdrop.old_shadows:
-            scale, shift, fit = actor.slide()
+            scale, shift, fit = self._handovers.get(index, actor).slide()
             if fit:
                 shadows.append(self._backdrop.carried_shadow(index, scale, shift, actor.moved * fit))
         if fit < 1:
-            computed = self._floor.shadow(actor.discs, actor.surface(), self._light)
-            shadows.append(self._floor.enlarge(actor.moved * (1 - fit**3) * computed))
+            shadows += self._computed(actor.discs, actor.surface(), actor.moved * (1 - fit**3))
         return shadows
+
+    def _computed(self, discs: Discs, surface: Discs, strength: float) -> _Shadows:
+        if not (strength and len(discs.centres)):
+            return []
+        return [self._floor.enlarge(strength * self._floor.shadow(discs, surface, self.light))]

@@ -13,12 +13,12 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from pipelines.arrays import Floats, Pixels
+from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.colour import GAMMA
 from pipelines.perception.lifting.camera import UP, Camera
 from pipelines.render import shadow_kernels
 from pipelines.render.light import Light
-from pipelines.render.mesh import Mesh
+from pipelines.render.mesh import Mesh, triangle_areas
 from pipelines.taichi_runtime import ti
 from pipelines.window import Window
 
@@ -67,6 +67,16 @@ class Discs:
         return np.asarray(ease * ease * (3 - 2 * ease))
 
 
+def spreading(centres: Floats, points: Floats) -> sparse.csr_array:
+    """The matrix that takes values at discs' centres smoothly to these points."""
+    count = min(8, len(centres))
+    apart, nearest = KDTree(centres).query(points, list(range(1, count + 1)))
+    weights = np.maximum(1 - apart / (1.001 * apart[:, -1:] + 1e-12), 1e-6) ** 2
+    weights = (weights / weights.sum(1, keepdims=True)).astype(np.float32)
+    rows = np.arange(len(points) + 1) * count
+    return sparse.csr_array((weights.ravel(), nearest.ravel(), rows), (len(points), len(centres)))
+
+
 class Clusters:
     """Gathers a mesh's vertices into discs, and spreads values on the discs back over the vertices."""
 
@@ -80,17 +90,27 @@ class Clusters:
         self._sum = sparse.csr_array((areas.astype(np.float32), (groups, np.arange(len(areas)))))
         self._areas = self._sum.sum(1)[:, None]
         self.vertex_areas = areas.astype(np.float32)[:, None]
-        centres = self._sum @ mesh.points / self._areas
-        count = min(8, len(centres))
-        apart, nearest = KDTree(centres).query(mesh.points, list(range(1, count + 1)))
-        weights = np.maximum(1 - apart / (1.001 * apart[:, -1:] + 1e-12), 1e-6) ** 2
-        weights = (weights / weights.sum(1, keepdims=True)).astype(np.float32)
-        self._spread = sparse.csr_array(
-            (weights.ravel(), nearest.ravel(), np.arange(len(areas) + 1) * count), (len(areas), len(centres))
-        )
+        self._spread = spreading(self._sum @ mesh.points / self._areas, mesh.points)
+        # Each disc's largest triangle tells how much it has grown or shrunk.
+        sizes = triangle_areas(mesh.points, mesh.triangles)
+        order = np.argsort(sizes)
+        gauges = np.full(len(self._areas), order[-1])
+        gauges[groups[mesh.triangles[order]]] = order[:, None]
+        self._gauges, self._gauge_sizes = mesh.triangles[gauges], sizes[gauges] + 1e-30
+
+    def growth(self, points: Floats) -> Floats:
+        """Each disc's area, over its area at rest."""
+        return np.asarray(triangle_areas(points, self._gauges) / self._gauge_sizes)
 
     def discs(self, points: Floats, normals: Floats) -> Discs:
-        return Discs(self._sum @ points / self._areas, self._sum @ normals)
+        growth = self.growth(points)
+        # Where parts tear away from each other, triangles stretch without end.
+        growth = np.minimum(growth, 2 * np.median(growth))
+        return Discs(self._sum @ points / self._areas, (self._sum @ normals) * growth[:, None])
+
+    def mostly(self, vertices: Mask) -> Mask:
+        """The discs that are mostly made of these vertices."""
+        return np.asarray(self._sum @ vertices.astype(np.float32) > 0.5 * self._areas[:, 0])
 
     def to_vertices(self, values: Floats) -> Floats:
         return np.asarray(self._spread @ values.astype(np.float32))
@@ -166,13 +186,12 @@ class MutualShade:
 
     def light_on(self, bodies: Sequence[Discs]) -> list[Floats]:
         """For each body, the share of light that the others leave on each of its discs."""
-        if not bodies:
-            return []
-        middles, radii = (np.array(values) for values in zip(*(body.bounds for body in bodies), strict=True))
+        present = np.flatnonzero([len(body.centres) for body in bodies])
+        middles, radii = (np.array([bodies[index].bounds[part] for index in present]) for part in (0, 1))
         hidden = [np.zeros((len(body.centres), 2)) for body in bodies]
         known, self._pairs = self._pairs, {}
-        for caster in bodies:
-            for index in np.flatnonzero(caster.fade(middles, self._light, 1.5 * radii)).tolist():
+        for caster in (bodies[index] for index in present):
+            for index in present[caster.fade(middles, self._light, 1.5 * radii) > 0].tolist():
                 pair = caster, bodies[index]
                 if caster is not bodies[index]:
                     self._pairs[pair] = known[pair] if pair in known else self._hidden(*pair)
