@@ -29,7 +29,8 @@ def studio(
         int | None, typer.Option(min=1, max=65535, help="The studio's port. Default: the first free one from 7860.")
     ] = None,
     scenes: Annotated[
-        list[Path] | None, typer.Option("--scene", metavar="FILE", help="A scene to offer beside the examples.")
+        list[Path] | None,
+        typer.Option("--scene", metavar="FILE", help="A scene or project to offer beside the examples."),
     ] = None,
 ) -> None:
     """Make the things in a photo move. Without a command, opens the studio on 127.0.0.1."""
@@ -42,7 +43,7 @@ def studio(
 
 @cli.command()
 def render(
-    scenes: Annotated[list[Path], typer.Argument(metavar="SCENE...", help="Scene files.")],
+    scenes: Annotated[list[Path], typer.Argument(metavar="SCENE...", help="Scene files or .jostle projects.")],
     out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="Several scenes get a subfolder each.")],
 ) -> None:
     """Render scenes, each to a video, a still, tracks and a report."""

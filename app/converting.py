@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pipelines.errors import InputError
 from pipelines.scene import Tracks
-from pipelines.scene.loading import checked
+from pipelines.scene.parsing import checked
 from pipelines.scene.track_files import FORMATS, SUFFIXES, read_tracks, write_tracks
 
 

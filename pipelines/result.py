@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from pipelines.errors import InputError, JostleError
+from pipelines.errors import JostleError
 from pipelines.events import Event, Frame, Summary
 from pipelines.media import VideoWriter, write_png
 from pipelines.scene import Scene, Track, Tracks
-from pipelines.staging import staged
+from pipelines.staging import refuse_replacing, staged
 
 
 @dataclass(frozen=True)
@@ -44,17 +44,9 @@ def write_result(scene: Scene, events: Iterable[Event], folder: Path, *, protect
     """Write all four files or none, holding no frame but the best so far."""
     result = Result(folder)
     with staged(folder) as scratch:
-        _check_replaceable(result, inputs=[*scene.files, *protect])
+        refuse_replacing(result.files, inputs=[*scene.files, *protect])
         _write(scene, events, Result(scratch))
     return result
-
-
-def _check_replaceable(result: Result, *, inputs: list[Path]) -> None:
-    for file in result.files:
-        if file.is_dir():
-            raise InputError(f"{file}: a folder is in the result's way; choose another output folder")
-        if file.exists() and any(source.exists() and file.samefile(source) for source in inputs):
-            raise InputError(f"{file}: the result would replace this input; choose another output folder")
 
 
 def _write(scene: Scene, events: Iterable[Event], result: Result) -> None:

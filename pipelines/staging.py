@@ -1,7 +1,8 @@
 """Put several files into a user's folder, all of them or none."""
 
+import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -9,10 +10,11 @@ from pipelines.errors import InputError, JostleError
 
 
 @contextmanager
-def staged(folder: Path) -> Iterator[Path]:
+def staged(folder: Path, *, remove: Iterable[Path] = ()) -> Iterator[Path]:
     """Yield a scratch folder whose files move into `folder` if the block succeeds.
 
-    Files of the same names are replaced and others are left alone. After a failure, `folder` is as it was, or absent.
+    Files of the same names are replaced, those in `remove` go, and others are left alone. After a failure, `folder`
+    is as it was, or absent.
     """
     with ExitStack() as cleanup:
         try:
@@ -28,13 +30,25 @@ def staged(folder: Path) -> Iterator[Path]:
             new.mkdir()
             old.mkdir()
             yield new
-            _swap_in(new, folder, old)
+            _swap_in(new, folder, old, remove)
         except OSError as error:
             raise JostleError(f"{folder}: nothing was written ({error}); check the disk's space and access") from error
 
 
-def _swap_in(new: Path, folder: Path, old: Path) -> None:
+def refuse_replacing(files: Iterable[Path], *, inputs: Iterable[Path]) -> None:
+    """Raise if writing these files would destroy a folder or one of the inputs."""
+    inputs = [source for source in inputs if source.exists()]
+    for file in files:
+        if os.path.isdir(file):  # noqa: PTH112  # Path.is_dir raises on a name that is too long.
+            raise InputError(f"{file}: a folder is in the result's way; choose another place for the result")
+        if os.path.exists(file) and any(map(file.samefile, inputs)):  # noqa: PTH110
+            raise InputError(f"{file}: the result would replace this input; choose another place for the result")
+
+
+def _swap_in(new: Path, folder: Path, old: Path, remove: Iterable[Path]) -> None:
     with ExitStack() as undo:
+        for file in remove:
+            undo.callback(file.replace(old / file.name).replace, file)
         for file in sorted(new.iterdir()):
             target = folder / file.name
             if target.is_file():

@@ -2,8 +2,9 @@
 
 from pipelines.scene.document import Part, Scene, SceneObject, Selection
 from pipelines.scene.framing import Framing
-from pipelines.scene.loading import load_scene, parse_scene
+from pipelines.scene.loading import load_scene
 from pipelines.scene.material import PRESETS, Material
+from pipelines.scene.parsing import parse_scene
 from pipelines.scene.surroundings import Ground
 from pipelines.scene.tracks import Track, Tracks
 

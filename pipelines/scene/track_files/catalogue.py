@@ -8,7 +8,7 @@ from pipelines.scene.track_files import array_formats, json_formats, text_format
 from pipelines.scene.track_files.format import Format
 from pipelines.scene.track_files.source import Source
 from pipelines.scene.tracks import Tracks
-from pipelines.staging import staged
+from pipelines.staging import refuse_replacing, staged
 
 FORMATS: dict[str, Format] = json_formats.FORMATS | array_formats.FORMATS | text_formats.FORMATS
 SUFFIXES = frozenset(suffix for known in FORMATS.values() for suffix in known.suffixes if suffix)
@@ -30,10 +30,9 @@ def write_tracks(tracks: Tracks, path: str | Path, *, format: str = "jostle") ->
     if not tracks.frames and format != "jostle":
         raise InputError(f"{path}: there are no points to write, which only the format jostle can say")
     files = writer.write(tracks, path)
+    refuse_replacing(files, inputs=[])
     with staged(next(iter(files)).parent) as scratch:
         for file, content in files.items():
-            if file.is_dir():
-                raise InputError(f"{file}: this is a folder; give a file's name")
             (scratch / file.name).write_bytes(content)
     return list(files)
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, RootModel
 from pipelines.arrays import Floats
 from pipelines.errors import InputError
 from pipelines.scene.fields import Coordinate
-from pipelines.scene.loading import checked
+from pipelines.scene.parsing import checked
 from pipelines.scene.track_files.format import Files, Format, found, spread, without_gaps
 from pipelines.scene.track_files.source import Source
 from pipelines.scene.tracks import Tracks, resampled

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from pipelines.arrays import Floats, Mask
-from pipelines.scene.loading import checked
+from pipelines.scene.parsing import checked
 from pipelines.scene.track_files.format import Files, found
 from pipelines.scene.track_files.sheet import Sheet, as_csv, guarded, unguarded
 from pipelines.scene.track_files.source import Source

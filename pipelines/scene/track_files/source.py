@@ -10,7 +10,7 @@ import numpy as np
 
 from pipelines.arrays import Floats
 from pipelines.errors import InputError
-from pipelines.scene.loading import parse_json
+from pipelines.scene.parsing import parse_json
 from pipelines.scene.track_files.sheet import Sheet
 
 

@@ -1,0 +1,132 @@
+"""The `.jostle` project: a zip of `scene.json` and the pictures that it names."""
+
+import json
+import posixpath
+import re
+import shutil
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pipelines.errors import InputError
+from pipelines.scene.document import Scene
+from pipelines.scene.parsing import checked, parse_json, parse_scene
+from pipelines.staging import refuse_replacing, staged
+
+SUFFIX = ".jostle"
+
+_SCENE = "scene.json"
+_MOST_SCENE_BYTES = 32 << 20
+_MOST_PICTURE_BYTES = 1 << 30  # all of them together
+_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)  # Windows keeps these names.
+
+
+def save_project(scene: Scene, file: str | Path) -> None:
+    """Write the project whole or not at all. It holds the pictures' own bytes, and none of their folders' names."""
+    file, names = Path(file), _Names([_SCENE])
+    text = _scene_text(scene, names.of)
+    for picture in names.given:
+        if not picture.is_file():
+            raise InputError(f"{picture}: the scene's picture is gone; put it back, or choose another")
+    _check_sizes(file, len(text), (picture.stat().st_size for picture in names.given))
+    refuse_replacing([file], inputs=names.given)
+    with staged(file.parent) as scratch, zipfile.ZipFile(scratch / file.name, "w") as archive:
+        # A bare ZipInfo has a fixed date, so the same scene always gives the same bytes.
+        archive.writestr(zipfile.ZipInfo(_SCENE), text, zipfile.ZIP_DEFLATED)
+        for picture, name in names.given.items():
+            archive.writestr(zipfile.ZipInfo(name), picture.read_bytes())
+
+
+def open_project(file: str | Path, folder: str | Path) -> Scene:
+    """Unpack the scene and its pictures into `folder`, replacing nothing there.
+
+    A name in the project only ever picks one of the zip's members. The files on disk get names made here.
+    """
+    file, folder = Path(file), Path(folder)
+    with _opened(file) as archive, staged(folder) as scratch:
+        document = _find_scene(archive, file)
+        _check_sizes(file, document.file_size, [])
+        data = parse_json(archive.read(_usable(document, file)), kind="scene", source=f"{file}: {_SCENE}")
+        # With no folder to look in, checking a scene makes its names absolute and does not touch the disk.
+        scene = checked(Scene, data, source=str(file))
+        top = document.filename.removesuffix(_SCENE)
+        members = {Path(member.filename.removeprefix(top)).absolute(): member for member in archive.infolist()}
+
+        names = _Names(entry.name for entry in folder.iterdir())
+        scene_name = names.free(_SCENE)
+        text = _scene_text(scene, names.of)
+        for picture in names.given.keys() - members.keys():
+            raise InputError(f"{file}: the scene names {picture.name!r}, which is not in the project; save it again")
+        _check_sizes(file, 0, (members[picture].file_size for picture in names.given))
+        for picture, name in names.given.items():
+            with archive.open(_usable(members[picture], file)) as packed, (scratch / name).open("wb") as unpacked:
+                shutil.copyfileobj(packed, unpacked)
+        (scratch / scene_name).write_bytes(text)
+    return parse_scene(json.loads(text), folder=folder, source=str(file))
+
+
+class _Names:
+    """Plain file names that are valid everywhere and differ in more than case."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        self._taken = {name.casefold() for name in taken}
+        self.given: dict[Path, str] = {}
+
+    def of(self, picture: Path) -> str:
+        if picture not in self.given:
+            self.given[picture] = self.free(picture.name)
+        return self.given[picture]
+
+    def free(self, wish: str) -> str:
+        stem, suffix = (re.sub(r"[^\w-]+", "_", part.lstrip(".")) for part in posixpath.splitext(wish))
+        stem = "picture" if not stem or _DEVICE.fullmatch(stem) else stem[:48]
+        suffix = f".{suffix[:8]}" if suffix else ""
+        name, number = stem + suffix, 1
+        while name.casefold() in self._taken:
+            number += 1
+            name = f"{stem}-{number}{suffix}"
+        self._taken.add(name.casefold())
+        return name
+
+
+def _scene_text(scene: Scene, name_of: Callable[[Path], str]) -> bytes:
+    """The scene as JSON. Every file in it, under whatever key, passes through `name_of`."""
+    data: dict[str, Any] = {"format": scene.format} | scene.model_dump(exclude_unset=True)
+    return json.dumps(data, default=name_of).encode()
+
+
+def _find_scene(archive: zipfile.ZipFile, file: Path) -> zipfile.ZipInfo:
+    """At the top, or inside the one folder that someone zipped."""
+    scenes = [member for member in archive.infolist() if re.fullmatch(r"([^/]+/)?scene\.json", member.filename)]
+    scenes = [member for member in scenes if member.filename == _SCENE] or scenes
+    if len(scenes) != 1:
+        raise InputError(f"{file}: a project holds one {_SCENE}, and this holds {len(scenes)}; save it again")
+    return scenes[0]
+
+
+def _usable(member: zipfile.ZipInfo, file: Path) -> zipfile.ZipInfo:
+    """Only with these two methods does `zipfile` stop at a member's stated size."""
+    if member.flag_bits & 1 or member.compress_type not in {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise InputError(f"{file}: it is encrypted or unusually compressed; save it again as a plain zip")
+    return member
+
+
+def _check_sizes(file: Path, scene_bytes: int, picture_bytes: Iterable[int]) -> None:
+    if scene_bytes > _MOST_SCENE_BYTES:
+        raise InputError(f"{file}: its scene is over {_MOST_SCENE_BYTES >> 20} MiB; use fewer strokes and path points")
+    if sum(picture_bytes) > _MOST_PICTURE_BYTES:
+        raise InputError(f"{file}: its pictures are over {_MOST_PICTURE_BYTES >> 20} MiB in all; scale them down")
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            yield archive
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
+        raise InputError(f"{file}: not a Jostle project, or a damaged one; save or copy it again") from error
+    except OSError as error:
+        raise InputError(f"{file}: cannot read the project ({error.strerror}); check its name") from error
