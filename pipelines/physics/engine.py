@@ -6,10 +6,19 @@ from dataclasses import dataclass, replace
 
 from pipelines import worker
 from pipelines.arrays import Pixels
-from pipelines.events import Event, Frame, Progress, Stopwatch, Summary
-from pipelines.perception.cutouts.cast import gather
-from pipelines.scene import Scene
+from pipelines.events import Event, Frame, Passes, Progress, Stopwatch, Summary
+from pipelines.media import read_picture
+from pipelines.perception.cutouts.cast import Cast, gather
+from pipelines.perception.lifting.camera import Camera
+from pipelines.perception.masks import size_of
+from pipelines.render.lens import Lens, drawn_size
+from pipelines.render.miniature import at_most, miniature
+from pipelines.render.passes import whole
+from pipelines.scene import Framing, Scene
+from pipelines.scene.viewport import Viewport
 from pipelines.window import Window
+
+PREVIEW_SIDE = 480
 
 
 @dataclass(frozen=True)
@@ -19,24 +28,52 @@ class Shot:
     window: Window
     pixels: Pixels
     points: dict[str, tuple[float, float] | None]
-    interest: float
+    drama: float
+    passes: tuple[Camera, Window, Passes] | None = None
 
-    def over(self, photo: Pixels) -> Frame:
-        frame = photo.copy()
+    def over(self, photo: Pixels, lens: Lens | None = None) -> Frame:
+        frame, points, passes = photo.copy(), self.points, None
         frame[self.window.index] = self.pixels
-        return Frame(frame, self.points, self.interest)
+        if self.passes:
+            camera, window, patch = self.passes
+            passes = whole(patch, window, photo, camera)
+        if lens:
+            frame, points = lens.picture(frame), {name: lens.point(point) for name, point in points.items()}
+            passes = lens.passes(passes, frame) if passes else None
+        in_view = sum(point is not None for point in points.values()) / max(len(points), 1)
+        return Frame(frame, points, 4 * in_view + self.drama, passes)
 
 
-def run(scene: Scene) -> Generator[Event, None, None]:
+def run(scene: Scene, *, passes: bool = False, preview: bool = False) -> Generator[Event, None, None]:
+    """With `passes`, each frame has its `Passes`.
+
+    A `preview` has at most `PREVIEW_SIDE` pixels on its long side, and its points are in those pixels.
+    """
     clock = Stopwatch()
     yield Progress("Cutting out")
+    zoom = max((key.zoom for key in scene.camera), default=1)
     with clock("cut out"):
-        cast = gather(scene)
-    with closing(worker.stream("pipelines.physics.take:perform", scene, cast)) as events:
+        framing, cast = _cast(scene, zoom, preview=preview)
+    viewport, frame = Viewport.of(scene, framing), 0
+    with closing(worker.stream("pipelines.physics.take:perform", scene, cast, passes, preview)) as events:
         for event in events:
             if isinstance(event, Shot):
-                yield event.over(cast.photo)
+                yield event.over(cast.photo, Lens(viewport, framing, cast.framing, frame) if zoom > 1 else None)
+                frame += 1
             elif isinstance(event, Summary):
                 yield replace(event, seconds=clock.seconds | event.seconds)
             else:
                 yield event
+
+
+def _cast(scene: Scene, zoom: float, *, preview: bool) -> tuple[Framing, Cast]:
+    """The framing of the frames, and the cast that they are drawn from, which is larger if they zoom in."""
+    if preview:
+        framing, cast = miniature(scene, PREVIEW_SIDE * min(zoom, 2))
+        return at_most(framing, PREVIEW_SIDE), cast
+    if zoom == 1:
+        cast = gather(scene)
+        return cast.framing, cast
+    framing = Framing.of(scene, size_of(read_picture(scene.background)))
+    size = drawn_size(framing, zoom)
+    return framing, gather(scene if size == framing.size else scene.model_copy(update={"size": size}))

@@ -1,59 +1,82 @@
 """The physics engine's work in the worker process: lift, simulate and draw, frame by frame."""
 
 from collections.abc import Generator
-
-import numpy as np
+from dataclasses import replace
 
 from pipelines.arrays import Floats
 from pipelines.events import Progress, Stopwatch, Summary
 from pipelines.perception.cutouts.cast import Cast
 from pipelines.perception.lifting.camera import Camera
-from pipelines.perception.lifting.placing import stage
+from pipelines.perception.lifting.placing import Figure, stage
 from pipelines.perception.lifting.setting import Setting
 from pipelines.physics.engine import Shot
 from pipelines.physics.simulation import Simulation
+from pipelines.physics.solver import Followers
 from pipelines.render.backdrop import Backdrop
-from pipelines.render.renderer import Renderer
+from pipelines.render.light import Light
+from pipelines.render.renderer import Pose, Renderer
+from pipelines.render.strings import Cord
+from pipelines.render.water import Water
 from pipelines.scene import Scene
 
 
-def perform(scene: Scene, cast: Cast) -> Generator[Progress | Shot | Summary, None, None]:
+def perform(
+    scene: Scene, cast: Cast, passes: bool = False, preview: bool = False
+) -> Generator[Progress | Shot | Summary, None, None]:
     clock = Stopwatch()
     yield Progress("Lifting to 3D")
     with clock("lift"):
         camera, figures = stage(scene, cast.framing, cast.cutouts)
-        simulation = Simulation(scene, figures, Setting.of(scene, cast.framing, camera, figures))
+        setting = Setting.of(scene, cast.framing, camera, figures)
+        simulation = Simulation(scene, figures, setting, preview=preview)
     yield Progress("Filling the background")
     with clock("fill"):
-        backdrop = Backdrop(cast.photo, figures, scene.pitch_degrees)
+        backdrop = Backdrop(
+            cast.photo, figures, scene.pitch_degrees, fronts=cast.fronts, clean=cast.clean, any_materials=preview
+        )
     with clock("lift"):
-        renderer = Renderer(cast.photo, camera, figures, backdrop)
+        light = None if scene.light is None else Light.given(scene.light)
+        water = None if setting.pool is None else Water(scene, setting.pool, figures, cast.photo, backdrop.still)
+        renderer = Renderer(cast.photo, camera, figures, backdrop, light=light, shelves=setting.shelves, water=water)
         skins = [simulation.follow(n, mesh.points, mesh.normals, mesh.parts) for n, mesh in enumerate(renderer.meshes)]
+        cords = _cords(simulation, figures, cast)
 
-    poses: dict[int, tuple[Floats, Floats]] = {}
+    poses: dict[int, Pose] = {}
     places: dict[int, Floats] = {}
     for frame in range(scene.frames):
         yield Progress("Simulating and drawing", frame, scene.frames)
         with clock("simulate"):
             moved = simulation.advance(frame)
-        if moved:
-            with clock("draw"):
+        with clock("draw"):
+            if moved or renderer.restless:
                 poses |= {n: skins[n].now() for n in moved}
                 places |= {n: simulation.place(n) for n in moved}
-                window, pixels, seen = renderer.draw(list(poses.values()), simulation.layers(renderer.light))
+                strings = [cord.pane(end.now()[0][0]) for cord, end in cords]
+                window, pixels, seen = renderer.draw(list(poses.values()), simulation.layers(renderer.light), strings)
                 points = {f.item.name: _pixel(camera, places[n]) if seen[n] else None for n, f in enumerate(figures)}
-                interest = _interest(simulation, points, frame / scene.frames)
-        yield Shot(window, pixels, points, interest)
+                # Among equals, the frame nearest the middle makes the best still.
+                drama = float(simulation.drama() - 0.001 * abs(frame / scene.frames - 0.5))
+                shot = Shot(window, pixels, points, drama, (camera, *renderer.passes()) if passes else None)
+            elif shot.passes:
+                still = replace(shot.passes[2], flow=0 * shot.passes[2].flow)
+                shot = replace(shot, passes=(camera, shot.passes[1], still))
+        yield shot
 
     yield Summary(simulation.device, clock.seconds, simulation.details())
+
+
+def _cords(simulation: Simulation, figures: list[Figure], cast: Cast) -> list[tuple[Cord, Followers]]:
+    """Each visible string, and its end on the object."""
+    cords = []
+    for index, figure in enumerate(figures):
+        for string in figure.item.strings:
+            if string.visible:
+                cord = Cord.of(string, figure, cast.framing, cast.photo)
+                tied = cord.tied[None]
+                cords.append((cord, simulation.follow(index, tied, tied, figure.relief.sample(tied)[1])))
+    return cords
 
 
 def _pixel(camera: Camera, point: Floats) -> tuple[float, float] | None:
     (x, y), depth = camera.project(point)
     return (float(x), float(y)) if depth > 0 and 0 <= x <= camera.size[0] and 0 <= y <= camera.size[1] else None
-
-
-def _interest(simulation: Simulation, points: dict[str, tuple[float, float] | None], share_of_clip: float) -> float:
-    """Most for a frame with everything in view, things touching and flesh deformed; failing those, the middle one."""
-    in_view = np.mean([point is not None for point in points.values()])
-    return float(4 * in_view + simulation.drama() - 0.001 * abs(share_of_clip - 0.5))

@@ -49,7 +49,7 @@ class Actor:
         """The vertices for which a layer stands."""
         self._kept_discs = np.ones(len(self._rest_discs.centres), bool)
         self._growth = 1.0
-        self._given: Floats = np.empty((0, 3))
+        self._given = np.empty((0, 3))
         self.pose(mesh.points, mesh.normals)
 
     def replace(self, parts: Mask | None) -> None:
@@ -59,8 +59,7 @@ class Actor:
         replaced = np.zeros_like(self.replaced) if parts is None else parts[self._mesh.parts]
         if not np.array_equal(replaced, self.replaced):
             self.replaced, self._kept_discs = replaced, ~self._clusters.mostly(replaced)
-            self.moved, self._unmoved = 1.0, self._fixed.astype(float)
-            self._given = np.empty((0, 3))
+            self.cut_loose()
 
     def pose(self, points: Floats, normals: Floats) -> bool:
         """Returns whether that changed anything."""
@@ -104,6 +103,15 @@ class Actor:
         self._rows[:, Vertex.gain] = gain
         changed = ((self._unmoved < 1) | (np.abs(gain - 1) > _UNSEEN_GAIN)) & ~self.replaced
         self.window = Window.spanning(self._pixels.compress(changed, 0), self.figure.relief.camera.size)
+
+    def cut_loose(self) -> None:
+        """Draw it from its cut-out from now on, even where it has not moved."""
+        self.moved, self._unmoved = 1.0, self._fixed.astype(float)
+        self._given: Floats = np.empty((0, 3))
+
+    @property
+    def posed(self) -> tuple[Floats, Floats]:
+        return self._points, self._normals
 
     def surface(self) -> Discs:
         return Discs(self._points, self._normals * (self._growth * self._clusters.vertex_areas))

@@ -1,38 +1,70 @@
 """What is behind the bodies. It is the photo itself until an object moves, and then the clean plate in its place."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 
 import cv2
 import numpy as np
 
 from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.perception.background.plate import Hole, clear
+from pipelines.perception.cutouts.cutout import Cutout
 from pipelines.perception.lifting.placing import Figure
-from pipelines.perception.masks import distance_to, size_of
+from pipelines.perception.masks import distance_to, grown, size_of
 from pipelines.window import Window
+
+_FRINGE_PX = 2
 
 
 class Backdrop:
-    def __init__(self, photo: Pixels, figures: Sequence[Figure], pitch_degrees: float) -> None:
+    def __init__(
+        self,
+        photo: Pixels,
+        figures: Sequence[Figure],
+        pitch_degrees: float,
+        *,
+        fronts: Sequence[Cutout] = (),
+        clean: Pixels | None = None,
+        any_materials: bool = False,
+    ) -> None:
+        """With `any_materials`, whole objects are filled behind, so that one stored plate serves whatever is fixed."""
         self._photo = photo
-        avoid, holes = np.zeros(photo.shape[:2], bool), {}
+        self.in_front = np.zeros(photo.shape[:2], np.uint8)
+        """(H, W) the alpha of what hides everything."""
+        for front in fronts:
+            self.in_front = np.maximum(self.in_front, _in_picture(front, np.rint(255 * front.alpha), photo))
+        self._fronts = Window.around(self.in_front > 0) if fronts else Window()
+        self.still = self.in_front > 127
+        """(H, W) the things that never move."""
+        holes, whole_holes, anchored = {}, {}, set()
         for index, figure in enumerate(figures):
             if not figure.item.inserted:
                 fixed = fixed_parts(figure)[figure.cutout.parts]
-                avoid |= _in_picture(figure, fixed & (figure.cutout.alpha > 0.5), photo)
-                mask = _in_picture(figure, ~fixed & (figure.cutout.alpha > 0), photo)
+                self.still |= _in_picture(figure.cutout, fixed & (figure.cutout.alpha > 0.5), photo) > 0
+                mask = _in_picture(figure.cutout, ~fixed & (figure.cutout.alpha > 0), photo) > 0
+                if fixed.any():
+                    anchored.add(index)
+                if any_materials and (whole := _in_picture(figure.cutout, figure.cutout.alpha > 0, photo) > 0).any():
+                    whole_holes[index] = Hole(whole, shadow=figure.relief.on_floor)
                 if mask.any():
                     holes[index] = Hole(mask, shadow=figure.relief.on_floor and not fixed.any())
-        plate = clear(photo, list(holes.values()), avoid=avoid, pitch_degrees=pitch_degrees)
-        self._plate, self._picture = plate.pixels, photo.copy()
+        filled, avoid = (whole_holes, self.in_front > 127) if any_materials else (holes, self.still)
+        plate = clear(photo, list(filled.values()), avoid=avoid, pitch_degrees=pitch_degrees, clean=clean)
+        self._plate, self._shade, self._picture = plate.pixels, plate.shade, photo.copy()
         self._places: dict[int, tuple[Window, Mask]] = {}
         self._uncovered = dict.fromkeys(holes, 0.0)
-        self.old_shadows = {index: shadow for index, shadow in zip(holes, plate.shadows, strict=True) if shadow}
+        self.old_shadows = {n: old for n, old in zip(filled, plate.shadows, strict=True) if old and n not in anchored}
         """By the figure's number."""
         self._shades: dict[int, tuple[Window, Pixels]] = {}
-        for number, index in enumerate(holes):
+        for number, index in enumerate(filled):
             window = Window.around(plate.owner == number)
+            if index not in holes or not window:
+                self.old_shadows.pop(index, None)
+                continue
             owned = plate.owner[window.index] == number
+            if any_materials and index in anchored:
+                owned &= grown(holes[index].mask[window.index], _FRINGE_PX) & ~self.still[window.index]
             self._places[index] = window, owned
             if index in self.old_shadows:
                 self._shades[index] = _rounded_off(window, (255 - plate.shade[window.index]) * owned[..., None])
@@ -50,6 +82,31 @@ class Backdrop:
 
     def picture(self, window: Window) -> Pixels:
         return self._picture[window.index].copy()
+
+    @property
+    def holes(self) -> Window:
+        return reduce(or_, (window for window, _ in self._places.values()), Window())
+
+    def emptied(self, picture: Pixels, window: Window) -> Pixels:
+        """Take the figures that have not left yet out of a picture of a window that holds all `holes`.
+
+        Returns the factors, out of 255, that give it their shadows again.
+        """
+        shade = np.full_like(picture, 255)
+        for index, (place, owned) in self._places.items():
+            if (share := self._uncovered[index]) < 1:
+                part = place.within(window).index
+                picture[part][owned] = self._plate[place.index][owned]
+                shade[part][owned] = np.rint(255 * share + (1 - share) * self._shade[place.index][owned])
+        return shade
+
+    def restore_fronts(self, pixels: Pixels, window: Window, own: Pixels | None = None) -> None:
+        """Lay what stays in front over a window's pixels, as the photo shows it or as `own` does."""
+        box = np.clip(self._fronts.box, np.tile(window.box[:2], 2), np.tile(window.box[2:], 2))
+        if place := Window.covering(box):
+            alpha, part = self.in_front[place.index].astype(np.float32), place.within(window).index
+            front = self._photo[place.index] if own is None else own[part]
+            pixels[part] = cv2.blendLinear(front, pixels[part], alpha, 255 - alpha)
 
     def carried_shadow(self, index: int, scale: float, shift: Floats, strength: float) -> tuple[Window, Pixels]:
         """A figure's photographed shadow, scaled about the picture's origin and shifted: what it takes, out of 255."""
@@ -77,15 +134,14 @@ def _rounded_off(window: Window, taken: Pixels) -> tuple[Window, Pixels]:
 
 def fixed_parts(figure: Figure) -> Mask:
     """Which of its parts never leave their place. A path moves even those, unless it pulls on a soft part."""
-    kinds = np.array([material.kind for material in figure.item.materials])
-    if figure.route is not None and kinds[figure.relief.sample(figure.route[:1])[1][0]] != "elastic":
+    item = figure.item
+    kinds = np.array([material.kind for material in item.materials])
+    if figure.route is not None and kinds[figure.relief.sample(figure.route[:1])[1][0]] in {"fixed", "rigid"}:
         return np.zeros(len(kinds), bool)
-    return kinds == "fixed"
+    return (kinds == "fixed") & np.equal(item.shrinks, 1) & [change is None for change in item.changes]
 
 
-def _in_picture(figure: Figure, mask: Mask, photo: Pixels) -> Mask:
-    rows, columns = np.nonzero(mask) + np.array([[figure.cutout.top], [figure.cutout.left]])
-    within = (rows >= 0) & (columns >= 0) & (rows < photo.shape[0]) & (columns < photo.shape[1])
-    whole = np.zeros(photo.shape[:2], bool)
-    whole[rows[within], columns[within]] = True
-    return whole
+def _in_picture(cutout: Cutout, values: Mask | Floats, photo: Pixels) -> Pixels:
+    """(H, W) from values over a cut-out's window."""
+    shift = np.array([[1.0, 0, cutout.left], [0, 1, cutout.top]])
+    return np.asarray(cv2.warpAffine(values.astype(np.uint8), shift, size_of(photo), flags=cv2.INTER_NEAREST), np.uint8)

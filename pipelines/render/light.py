@@ -12,6 +12,7 @@ from pipelines.perception.background.plate import OldShadow
 from pipelines.perception.lifting.camera import UP, Camera
 from pipelines.perception.lifting.placing import Figure
 from pipelines.render.mesh import Mesh
+from pipelines.scene.surroundings import KeyLight
 
 _CONTRAST = 1.7  # cameras' tone curves deepen shade beyond what sRGB's gamma alone would show
 _FLATTEST = 1.6  # the key's run over its rise; longer shadows would reach where the floor is unknown
@@ -44,6 +45,12 @@ class Light:
                 hardness.append(shadow.darkness * min(1, abs(run[0]) / 0.6))
         direction = UP + np.average(runs, 0, weights)
         return cls(direction / np.linalg.norm(direction), 0.4 + 0.4 * max(hardness), 0.3 - 0.2 * max(hardness))
+
+    @classmethod
+    def given(cls, light: KeyLight) -> Self:
+        azimuth, elevation = np.radians([light.azimuth, light.elevation])
+        level = np.cos(elevation) * np.array([np.sin(azimuth), 0, np.cos(azimuth)])
+        return cls(level + np.sin(elevation) * UP, 0.85 - 0.7 * light.softness, 0.07 + 0.38 * light.softness)
 
     def on(self, normals: Floats) -> Floats:
         """The light on surfaces with these (n, 3) unit normals; about 1 on the floor."""

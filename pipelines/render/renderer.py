@@ -1,24 +1,31 @@
 """One frame: the backdrop, the shadows on it, and the bodies over both."""
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from operator import or_
 
 import cv2
 import numpy as np
 
 from pipelines.arrays import Floats, Mask, Pixels
+from pipelines.events import Passes
 from pipelines.perception.lifting.camera import Camera
 from pipelines.perception.lifting.placing import Figure
+from pipelines.perception.lifting.setting import Shelf
 from pipelines.render import handover
 from pipelines.render.actor import Actor
 from pipelines.render.backdrop import Backdrop
+from pipelines.render.ground import Ground
 from pipelines.render.handover import Handover
+from pipelines.render.landmarks import Landmarks
 from pipelines.render.layer import Layer
 from pipelines.render.light import Light
 from pipelines.render.mesh import Mesh
+from pipelines.render.passes import floor_depth, separate
 from pipelines.render.raster import Pane, Raster
-from pipelines.render.shadows import Discs, Floor, MutualShade
+from pipelines.render.raster_kernels import Sight, Vertex
+from pipelines.render.shadows import Discs, MutualShade
+from pipelines.render.water import Water
 from pipelines.taichi_runtime import start
 from pipelines.window import Window
 
@@ -28,39 +35,134 @@ _Shadows = list[tuple[Window, Pixels]]
 
 
 class Renderer:
-    def __init__(self, photo: Pixels, camera: Camera, figures: Sequence[Figure], backdrop: Backdrop) -> None:
+    def __init__(
+        self,
+        photo: Pixels,
+        camera: Camera,
+        figures: Sequence[Figure],
+        backdrop: Backdrop,
+        *,
+        light: Light | None = None,
+        shelves: Sequence[Shelf] = (),
+        water: Water | None = None,
+    ) -> None:
+        """Without a `light`, it is estimated from the photo."""
         start()
         self.meshes = [Mesh.of(figure) for figure in figures]
-        self._camera, self._backdrop, self._floor = camera, backdrop, Floor(camera, photo)
+        self._camera, self._backdrop = camera, backdrop
+        self._water = water if water and water.window else None
+        self._ground = Ground(camera, photo, shelves, self._water.cover if self._water else None)
         pairs = list(zip(figures, self.meshes, strict=True))
         seen = [(f, mesh, backdrop.old_shadows.get(n)) for n, (f, mesh) in enumerate(pairs) if not f.item.inserted]
-        self.light = Light.estimate(camera, seen)
-        self._raster = Raster(photo, np.zeros(photo.shape[:2], np.uint8), figures, self.meshes)
+        self.light = light or Light.estimate(camera, seen)
+        self._raster = Raster(photo, backdrop.in_front, figures, self.meshes)
         self._actors = [Actor(*pair, rows, self.light) for pair, rows in zip(pairs, self._raster.rows, strict=True)]
         photographed = [actor for actor in self._actors if not actor.figure.item.inserted]
         self._mutual_shade = MutualShade(self.light)
-        for actor, light in zip(
-            photographed, self._mutual_shade.light_on([a.discs for a in photographed]), strict=True
-        ):
-            actor.photographed_light = light
+        lights = self._mutual_shade.light_on([actor.discs for actor in photographed])
+        for actor, left in zip(photographed, lights, strict=True):
+            actor.photographed_light = left
+            if self._water and self._water.cover[actor.extent.index].any():
+                actor.cut_loose()  # or it would sway with the water
         self._shadows: dict[int, _Shadows] = {}
         self._handovers: dict[int, Handover] = {}
+        self._frame = 0
+        self._vertex_pixels: Floats | None = None
 
-    def draw(self, poses: Sequence[Pose], layers: Sequence[Layer] = ()) -> tuple[Window, Pixels, Mask]:
+    @property
+    def restless(self) -> bool:
+        """Whether frames differ even while no body moves."""
+        return self._water is not None
+
+    def draw(
+        self, poses: Sequence[Pose], layers: Sequence[Layer] = (), strings: Sequence[Pane] = ()
+    ) -> tuple[Window, Pixels, Mask]:
         """The window in which the next frame differs from the photo, the pixels there, and which figures are seen."""
-        shadows = self._pose(poses, layers)
-        panes = self._shade(layers)
+        self._layers, self._cast_shadows = [layer for layer in layers if layer.window], self._pose(poses, layers)
+        self._panes = [*self._shade(layers), *(pane for pane in strings if pane[0])]
         windows = [self._backdrop.uncover(index, actor.moved) for index, actor in enumerate(self._actors)]
-        windows += [actor.window for actor in self._actors] + [place for place, _ in (*shadows, *panes)]
+        windows += [actor.window for actor in self._actors] + [
+            place for place, _ in (*self._cast_shadows, *self._panes)
+        ]
+        if self._water:
+            self._water.advance(self._frame, [body.discs for body in (*self._actors, *layers)])
+            windows.append(self._water.window)
+        self._frame += 1
         window = Window.spanning(reduce(or_, windows).box.reshape(2, 2), self._camera.size) or Window(0, 0, 1, 1)
 
-        pixels = self._backdrop.picture(window)
-        for place, taken in shadows:
-            ground = pixels[place.within(window).index]
-            ground[:] = cv2.multiply(ground, ~taken, scale=1 / 255)
-        seen, _ = self._raster.paint(window, pixels, panes, sighted=False)
+        pixels = self._background(window)
+        self._darken(pixels, window)
+        seen, _ = self._paint(window, pixels, sighted=False)
+        self._backdrop.restore_fronts(pixels, window)
+        self._drawn = window, pixels
         # Beyond the window a figure is as it was in the photo, and so in view.
         return window, pixels, seen | [(window | actor.extent) != window for actor in self._actors]
+
+    def passes(self) -> tuple[Window, Passes]:
+        """Of the frame just drawn, in a window beyond which there is only the photo. Call it for every frame."""
+        drawn, pixels = self._drawn
+        window = reduce(or_, [drawn, self._backdrop.holes, *(actor.extent for actor in self._actors)])
+        frame, background = self._backdrop.picture(window), self._background(window)
+        frame[drawn.within(window).index] = pixels
+        _, sights = self._paint(window, background.copy(), sighted=True)
+        shadows = self._backdrop.emptied(background, window)
+        self._darken(shadows, window)
+        self._backdrop.restore_fronts(background, window)
+        self._backdrop.restore_fronts(shadows, window, np.full_like(shadows, 255))
+        alpha = np.rint(np.minimum(sights[..., 3], 1) * ~self._backdrop.in_front[window.index]).astype(np.uint8)
+        solid = (alpha > 127) & (sights[..., Sight.nearness] > 0)
+        ids = sights[..., Sight.figure].astype(np.uint8) * solid
+        depth = floor_depth(self._camera)[window.index[0]].repeat(window.size[0], 1)
+        np.divide(1, sights[..., Sight.nearness], out=depth, where=solid)
+        sights[~solid, Sight.source] = 0
+        surface = {
+            actor.figure.item.name: landmarks.follow(self._layers, window, ids, depth)
+            for actor, landmarks in zip(self._actors, self._landmarks, strict=True)
+        }
+        return window, Passes(
+            *separate(frame, background, shadows, alpha), ids, depth, self._flow(window, sights), surface
+        )
+
+    @cached_property
+    def _landmarks(self) -> list[Landmarks]:
+        return [Landmarks(n, actor, self.meshes[n]) for n, actor in enumerate(self._actors)]
+
+    def _flow(self, window: Window, sights: Floats) -> Floats:
+        before, self._vertex_pixels = self._vertex_pixels, self._raster.vertices[:, Vertex.pixel].copy()
+        if before is None:
+            return np.zeros((*sights.shape[:2], 2), np.float32)
+        flow = self._raster.flow(window, sights, self._vertex_pixels - before)
+        rows, columns = np.nonzero(sights[..., Sight.source] < 0)
+        if self._layers and len(rows):
+            # Strings' fragments come after the layers', and count as still.
+            motions = np.concatenate([*(layer.motion.reshape(-1, 3) for layer in self._layers), np.zeros((1, 3), "f4")])
+            motion = motions.take(-1 - sights[rows, columns, Sight.source].astype(int), 0, mode="clip")
+            pixels = np.stack([columns, rows], 1) + window.box[:2] + 0.5
+            points = self._camera.unproject(pixels, 1 / sights[rows, columns, Sight.nearness])
+            flow[rows, columns] = pixels - self._camera.project(points - motion)[0]
+        return flow
+
+    def _background(self, window: Window) -> Pixels:
+        pixels = self._backdrop.picture(window)
+        if self._water:
+            self._water.stir(pixels, window)
+        return pixels
+
+    def _darken(self, pixels: Pixels, window: Window) -> None:
+        for place, taken in self._cast_shadows:
+            ground = pixels[place.within(window).index]
+            ground[:] = cv2.multiply(ground, ~taken, scale=1 / 255)
+
+    def _paint(self, window: Window, pixels: Pixels, *, sighted: bool) -> tuple[Mask, Floats]:
+        if not self._water:
+            return self._raster.paint(window, pixels, self._panes, sighted=sighted)
+        seen, sights = self._raster.paint(window, pixels.copy(), self._panes, sighted=True)
+        loose = np.array([True, *(actor.moved > 0 and not actor.anchored for actor in self._actors)])
+        self._water.immerse(sights, window, pixels, loose)
+        if place := Window.around(sights[..., 3] > 0):
+            bodies = sights[place.index]
+            pixels[place.index] = np.minimum(bodies[..., :3] + (1 - bodies[..., 3:4]) * pixels[place.index] + 0.5, 255)
+        return seen, sights
 
     def _pose(self, poses: Sequence[Pose], layers: Sequence[Layer]) -> _Shadows:
         """Put everything in its place. Returns the shadows that it throws on the backdrop."""
@@ -107,4 +209,4 @@ class Renderer:
     def _computed(self, discs: Discs, surface: Discs, strength: float) -> _Shadows:
         if not (strength and len(discs.centres)):
             return []
-        return [self._floor.enlarge(strength * self._floor.shadow(discs, surface, self.light))]
+        return [self._ground.shadow(discs, surface, self.light, strength)]

@@ -123,10 +123,10 @@ class Floor:
         width, height = camera.size
         across = max(2, round(max(width, height) / _FLOOR_COLUMNS))
         # Seen at a low angle, a shadow is much shorter in the picture than it is wide.
-        self._step = np.array([across, max(1, round(across * max(0.5, np.sin(camera.pitch))))])
+        self.step = np.array([across, max(1, round(across * max(0.5, np.sin(camera.pitch))))])
         self._camera, self._photo = camera, photo
-        self.shape = (-(-height // self._step[1]), -(-width // self._step[0]))
-        pixels = (np.argwhere(np.ones(self.shape))[:, ::-1] + 0.5) * self._step
+        self.shape = (-(-height // self.step[1]), -(-width // self.step[0]))
+        pixels = (np.argwhere(np.ones(self.shape))[:, ::-1] + 0.5) * self.step
         depths = camera.level_depth(pixels)
         self._seen = np.flatnonzero(depths < 20 * camera.distance_m)
         self._points = camera.unproject(pixels[self._seen], depths[self._seen]).astype(np.float32)
@@ -149,11 +149,11 @@ class Floor:
         """From 0 to 1, how closely the underside covers each grid point: a crevice too fine for the discs."""
         low = np.flatnonzero((surface.centres[:, 1] < 2 * reach) & (surface.normals[:, 1] < 0))
         pixels, depths = self._camera.project(surface.centres[low] * (1, 0, 1))
-        cell_area = self._step.prod() * self._camera.metres_per_pixel(1) ** 2 * depths**3 / self._camera.height_m
+        cell_area = self.step.prod() * self._camera.metres_per_pixel(1) ** 2 * depths**3 / self._camera.height_m
         closeness = (1 - np.maximum(surface.centres[low, 1], 0) / (2 * reach)) ** 3
         weights = (depths > 0) * -surface.normals[low, 1] * closeness / np.maximum(cell_area, 1e-20)
         # Counted on a finer grid and averaged down, so that the shadow glides instead of hopping between cells.
-        fine = np.floor(pixels / self._step * _SUBCELLS).astype(int)
+        fine = np.floor(pixels / self.step * _SUBCELLS).astype(int)
         size = np.array(self.shape[::-1]) * _SUBCELLS
         within = ((fine >= 0) & (fine < size)).all(1)
         cover = np.zeros(size[::-1], np.float32)
@@ -168,12 +168,12 @@ class Floor:
         if not cells:
             return cells, np.zeros((0, 0, 3), np.uint8)
         cells = cells.grown(1, within=shadow)
-        window = Window.spanning(cells.box.reshape(2, 2) * self._step, self._camera.size)
+        window = Window.spanning(cells.box.reshape(2, 2) * self.step, self._camera.size)
         # What light remains has bounced off the floor, so shade is a little richer in the floor's own colour.
         floor = np.array(cv2.mean(self._photo[window.index])[:3]) + 10
         power = ((floor.mean() / floor) ** _BOUNCE / GAMMA).astype(np.float32)
         taken = np.rint(255 * (1 - (1 - shadow[cells.index][..., None]) ** power)).astype(np.uint8)
-        large = cv2.resize(taken, (self._step * cells.size).tolist(), interpolation=cv2.INTER_LINEAR)
+        large = cv2.resize(taken, (self.step * cells.size).tolist(), interpolation=cv2.INTER_LINEAR)
         return window, np.asarray(large[: window.size[1], : window.size[0]], np.uint8)
 
 

@@ -1,0 +1,1 @@
+"""Taichi kernels for drawing."""
