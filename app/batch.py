@@ -1,7 +1,8 @@
-"""`jostle render`: scene files to result folders, with progress in the terminal."""
+"""`jostle render` and `jostle export`: scene files to folders, with progress in the terminal."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import typer
@@ -11,7 +12,7 @@ from rich.console import Console
 from pipelines import job
 from pipelines.errors import InputError, JostleError
 from pipelines.events import Event, Frame, Progress
-from pipelines.scene import load_scene
+from pipelines.scene import Scene, load_scene
 
 
 def render_files(files: Sequence[Path], out: Path) -> None:
@@ -47,8 +48,23 @@ def folder_names(files: Sequence[Path]) -> list[str]:
     return list(names.values())
 
 
+def export_file(file: Path, target: str, folder: Path, *, motion_blur: float) -> list[Path]:
+    from pipelines.export import export
+
+    scene = load_scene(file)
+    with _watched(file, scene) as show:
+        return export(scene, target, folder, motion_blur=motion_blur, on_event=show, protect=[file])
+
+
 def _render_file(file: Path, folder: Path, *, protect: Sequence[Path]) -> None:
     scene = load_scene(file)
+    with _watched(file, scene) as show:
+        job.render(scene, folder, on_event=show, protect=protect)
+
+
+@contextmanager
+def _watched(file: Path, scene: Scene) -> Iterator[Callable[[Event], None]]:
+    """Yield a function that shows events on a progress bar. A failure in the block gets the file's name."""
     console = Console(stderr=True)
     with bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
@@ -69,6 +85,6 @@ def _render_file(file: Path, folder: Path, *, protect: Sequence[Path]) -> None:
                 bar.update(task, stage=event.stage)
 
         try:
-            job.render(scene, folder, on_event=show, protect=protect)
+            yield show
         except JostleError as error:
             raise type(error)(f"{file}: {error}") from error

@@ -54,6 +54,25 @@ def render(
 
 
 @cli.command()
+def export(
+    scene: Annotated[Path, typer.Argument(metavar="SCENE", help="A scene file or a .jostle project.")],
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR")],
+    target: Annotated[
+        str, typer.Option("--for", metavar="TARGET", help="mp4, gif, png, layers, wan-move, ttm or vace.")
+    ] = "mp4",
+    motion_blur: Annotated[
+        float, typer.Option(metavar="SHARE", help="How much of each frame the shutter is open, 0 to 1. Film has 0.5.")
+    ] = 0,
+) -> None:
+    """Render a scene for the web, for a video editor, or to guide a large video model."""
+    from app.batch import export_file
+
+    with _failures_as_messages():
+        for file in export_file(scene, target, out, motion_blur=motion_blur):
+            typer.echo(file)
+
+
+@cli.command()
 def example(
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Leave it out to list the examples.")] = None,
     out: Annotated[Path | None, typer.Option("--out", "-o", metavar="DIR", help="Default: a folder NAME.")] = None,

@@ -21,15 +21,16 @@ def render(
 
     The result never replaces one of the scene's own files, nor one of those in `protect`.
     """
-
-    def events() -> Generator[Event, None, None]:
-        worker.start()  # First, so that Taichi starts up while the engine is imported.
-        from pipelines.physics.engine import run
-
-        with closing(run(scene)) as running:
-            for event in running:
-                on_event(event)
-                yield event
-
-    with closing(events()) as running:
+    with closing(perform(scene, on_event=on_event)) as running:
         return write_result(scene, running, Path(folder), protect=protect)
+
+
+def perform(scene: Scene, *, on_event: Callable[[Event], object], passes: bool = False) -> Generator[Event, None, None]:
+    """The events of the scene's engine, each shown to `on_event` first."""
+    worker.start()  # First, so that Taichi starts up while the engine is imported.
+    from pipelines.physics.engine import run
+
+    with closing(run(scene, passes=True) if passes else run(scene)) as running:
+        for event in running:
+            on_event(event)
+            yield event
