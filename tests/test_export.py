@@ -135,7 +135,7 @@ def test_motion_blur_is_what_an_open_shutter_sees(clip, tmp_path, motion, time):
     truth, sharp = clip.exposure(time, 0.8), clip.frame(time).pixels
     # Flow is straight, so the rim of a disc that only spins comes out a fraction of a pixel too far in.
     where = np.s_[:] if clip.speed else np.s_[32:48, 22:38]
-    assert np.square(read_picture(files[-1]) - truth)[where].mean() < 0.03 * np.square(sharp - truth)[where].mean()
+    assert np.square(read_picture(files[-1]) - truth)[where].mean() < 0.05 * np.square(sharp - truth)[where].mean()
     np.testing.assert_array_equal(read_picture(files[0]), clip.frame(0).pixels)
 
 

@@ -121,6 +121,7 @@ def test_a_csv_as_people_save_it_reads_like_a_clean_one(tmp_path, text, encoding
         ("a.csv", "frame,id,x,y,w,h\n1,1,5,5,2,2", "csv or mot"),
         ("a.csv", "frame,id,x,y\n", "which columns"),
         ("a.txt", "1,-1,5,5,2,2,0.9,-1,-1,-1", "detections"),
+        ("a.txt", "10,20\n#DIV/0!,20", "line 2: '#DIV/0!'"),
         ("a.txt", "10,20\n300,20", "line 2: .*--from csv"),
         ("a.json", '[{"x": 1}]', r"\[0\].y: is missing"),
         ("a.json", "[]", "no points"),

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 from itertools import pairwise
-from typing import cast
 
 import av
 import numpy as np
@@ -40,7 +39,7 @@ def write_gif(order: Order) -> None:
 
         palette = _palette(pictures("Choosing colours", every=1 + len(spool) // _PALETTE_SAMPLES), size)
         with av.open(str((order.folder / "video.gif").absolute()), "w", format="gif") as container:
-            stream = cast("av.VideoStream", container.add_stream("gif", 1 / _TICK))
+            stream = container.add_stream("gif", 1 / _TICK)
             codec = stream.codec_context
             codec.width, codec.height, codec.pix_fmt = *size, "pal8"
             dithered = _dithered(pictures("Writing the GIF"), palette, size)

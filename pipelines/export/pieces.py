@@ -125,7 +125,7 @@ def _places(picture: Floats) -> Floats:
 
 
 def _gather(picture: _Picture, places: Floats, interpolation: int) -> _Picture:
-    return cv2.remap(picture, places, None, interpolation, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return cv2.remap(picture, places, None, interpolation, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[return-value]
 
 
 def shaded(background: Pixels, shadows: Pixels) -> Pixels:

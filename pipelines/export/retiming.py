@@ -84,7 +84,7 @@ def _framed(passes: Passes, framing: Framing) -> Passes:
         background=framing.apply(passes.background),
         shadows=framing.apply(passes.shadows),
         objects=framing.apply(passes.objects),
-        ids=ids,
+        ids=ids.astype(np.uint8),
         depth=depth.astype(np.float32),
         flow=(flow * framing.scale).astype(np.float32),
         surface={name: framing.to_result(points) for name, points in passes.surface.items()},

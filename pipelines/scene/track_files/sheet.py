@@ -18,6 +18,8 @@ _DELIMITERS = ";\t,| "  # Semicolons and tabs first, since files with those may 
 _BLANKS = {"", "-", "nan", "na", "n/a", "#n/a", "null", "none"}
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_PLAIN = str.maketrans("\N{MINUS SIGN}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "-  ")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -37,7 +39,7 @@ class Sheet:
         self._source = source
         try:
             text = content.decode(json.detect_encoding(content))
-            rows = _split(text.replace("\N{MINUS SIGN}", "-"))
+            rows = _split(text.translate(_PLAIN))
         except (UnicodeDecodeError, csv.Error) as error:
             raise InputError(f"{source}: not a table in UTF-8 text; save it as CSV UTF-8") from error
         first = next((n for n, row in enumerate(rows) if _is_data(row)), len(rows))
@@ -87,7 +89,7 @@ def _split(text: str) -> list[Row]:
 
 
 def _is_comment(row: Row) -> bool:
-    return row.cells[0].startswith("#") and not _is_data(row)
+    return row.cells[0].startswith("#") and not (_is_data(row) or _SPREADSHEET_ERROR.fullmatch(row.cells[0]))
 
 
 def _is_data(row: Row) -> bool:
