@@ -5,7 +5,6 @@ from typing import Self
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike
 
 from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.cache import fingerprint
@@ -72,7 +71,7 @@ class Choice:
         start = _within(self.start, window, "crop")
         return replace(self, start=start, add=add, subtract=subtract, origin=(window.left, window.top))
 
-    def painted(self, mask: Mask, scale: ArrayLike = 1) -> Mask:
+    def painted(self, mask: Mask, scale: Floats | float = 1) -> Mask:
         """The mask after the brush strokes. `scale` is the mask's size over the picture's."""
         if not self.brush:
             return mask

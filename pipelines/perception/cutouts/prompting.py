@@ -47,7 +47,7 @@ def at_points(picture: Pixels, points: Floats, *, quick: bool = False) -> sam.Pr
         free = [each for each in readings if not each.mask[rows[1:], columns[1:]].any()]
         rated = [(_confidence(each) * _enclosure(each.mask), each) for each in free]
         score, largest = max(rated, key=lambda pair: pair[1].mask.sum(), default=(0, readings[0]))
-        if score >= SURE:
+        if score >= SURE and overlap(_bounds(largest.mask), _bounds(largest.logits > GUESS_THRESHOLDS[-1])) > 0.9:
             return largest
         guesses.sort(key=lambda guess: (guess[rows[1:], columns[1:]].any(), _enclosure(guess) < 0.5, -guess.sum()))
         guesses = guesses[:QUICK_GUESSES]
@@ -92,7 +92,8 @@ def correction(picture: Pixels, mask: Mask, points: Floats, *, adding: bool) -> 
                 options.append((_confidence(each) * _enclosure(each.mask) ** 2, piece, sign * each.logits))
     if not options:
         return np.full(mask.shape, OUTSIDE, np.float32)
-    enough = WHOLE_OBJECT_SHARE * max(score for score, _, _ in options)
+    # Taking too little away costs one more click, and taking too much cannot be mended by the same kind.
+    enough = (WHOLE_OBJECT_SHARE if adding else 1) * max(score for score, _, _ in options)
     _, piece, logits = max((option for option in options if option[0] >= enough), key=lambda option: option[1].sum())
     return np.where(grown(piece, 2), logits, OUTSIDE).astype(np.float32)
 

@@ -59,6 +59,11 @@ class Camera:
         return np.array([0, -math.sin(self.pitch), -math.cos(self.pitch)])
 
     @cached_property
+    def facing(self) -> Floats:
+        """Towards the viewer, across the plane in which things move through the air."""
+        return np.array([0.0, 0.0, 1.0]) if self.pitch < math.pi / 4 else -self.forward
+
+    @cached_property
     def _to_picture(self) -> Floats:
         """Takes an offset from the camera to (x * depth, y * depth, depth)."""
         lens = np.array([[self.focal_px, 0, self.principal[0]], [0, self.focal_px, self.principal[1]], [0, 0, 1]])

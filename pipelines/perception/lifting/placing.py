@@ -1,15 +1,19 @@
 """Where each object is in depth, and where the floor is, inferred from where things stand."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pipelines.arrays import Floats
 from pipelines.perception.cutouts.cutout import Cutout
+from pipelines.perception.lifting import anchoring
+from pipelines.perception.lifting.bearing import Bearing, bearing_of, ledge_clearance, swings
+from pipelines.perception.lifting.bumping import bumped
 from pipelines.perception.lifting.camera import Camera
+from pipelines.perception.lifting.passing import passed
 from pipelines.perception.lifting.relief import Relief
+from pipelines.perception.lifting.routes import Held
 from pipelines.perception.lifting.silhouette import Silhouette
 from pipelines.scene import Framing, Scene, SceneObject
 from pipelines.scene.fields import Support
@@ -17,7 +21,8 @@ from pipelines.scene.fields import Support
 _EMPTY_FLOOR_ROW = 0.85  # of the height: the floor of a picture in which nothing is selected
 _STANDING_DEPTHS = (0.3, 3.0)  # of the objects' distance; a thing that would stand outside them hangs instead
 _EASED_OVERLAP = 0.1  # of the smaller body; the solver eases this much apart, and more puts one in front
-_PATH_DEPTHS = (0.25, 8.0)  # of the depth at which the path starts
+_FARTHEST_AFLOAT = 10  # of the objects' distance
+_HARD = ("rigid", "fixed")
 _DROP_RADII = 5
 _CONTACT_PX = 3.0
 
@@ -27,6 +32,7 @@ class Figure:
     """An object in its place."""
 
     item: SceneObject
+    """Where the picture's edge holds it, this has one more part than the scene's object: the last, which is fixed."""
     cutout: Cutout
     relief: Relief
     standing: bool
@@ -37,27 +43,88 @@ class Figure:
 
 def stage(scene: Scene, framing: Framing, cutouts: Sequence[Cutout]) -> tuple[Camera, list[Figure]]:
     """The camera, and a figure for each of the scene's objects."""
-    silhouettes = [Silhouette.of(cutout) for cutout in cutouts]
-    camera = Camera.infer(scene, framing, _ground_row(scene, framing, silhouettes))
-    figures: dict[int, Figure] = {}
+    items, cutouts = scene.objects, list(cutouts)
+    cuts = [anchoring.cuts_of(item, cutout, framing.size) for item, cutout in zip(items, cutouts, strict=True)]
+    shown = cutouts.copy()
+
+    def outlined(index: int, further: list[float]) -> Silhouette:
+        if not cuts[index]:
+            return Silhouette.of(cutouts[index])
+        root = len(items[index].materials)
+        cutouts[index] = anchoring.continued(shown[index], cuts[index], framing.size, root, further)
+        return Silhouette.of(cutouts[index], root=root)
+
+    silhouettes = [outlined(index, [0.0] * len(its_cuts)) for index, its_cuts in enumerate(cuts)]
+    lowest_row = max(float(silhouette.base[1]) for silhouette in silhouettes)
+    bearings = [bearing_of(scene, framing, *each, lowest_row) for each in zip(items, silhouettes, cuts, strict=True)]
+    camera = Camera.infer(scene, framing, _ground_row(scene, framing, silhouettes, bearings))
+    places: dict[int, tuple[Relief, bool]] = {}
     # What is in the photo comes first, and what is low before what may rest on it.
-    order = sorted(range(len(cutouts)), key=lambda n: (scene.objects[n].inserted, -silhouettes[n].base[1], n))
-    for index in order:
-        item, placed = scene.objects[index], [figure.relief for figure in figures.values()]
-        relief = Relief(camera, silhouettes[index], scene.shape_of(item), camera.distance_m)
+    for index in sorted(range(len(items)), key=lambda n: (items[n].inserted, -silhouettes[n].base[1], n)):
+        relief = Relief(camera, silhouettes[index], scene.shape_of(items[index]), camera.distance_m)
+        placed = [other for other, _ in places.values()]
+        places[index] = _place(scene, framing, items[index], relief, bearings[index], placed)
+
+    figures, held = [], {}
+    for index, item in enumerate(items):
+        relief, standing = places[index]
+        sole, carried = relief.lowest, _is_carried(scene, framing, item, relief, rooted=bool(cuts[index]))
+        if carried and cuts[index]:
+            relief = replace(relief, silhouette=outlined(index, anchoring.drawn_in(scene, framing, item, cuts[index])))
+        body = Held.of(scene, framing, item, relief, sole=sole)
+        if body and carried:
+            held[index] = body
+        whole = anchoring.rooted(item) if cuts[index] else item
+        figures.append(Figure(whole, cutouts[index], relief, standing, body.route if body else None))
+    if len(held) > 1:
+        bodies, soft = list(held.values()), [any(m.kind not in _HARD for m in items[n].materials) for n in held]
+        routes = passed(bodies, scene.fps) if scene.crossing == "pass" else bumped(bodies, soft, scene.fps)
+        for index, route in zip(held, routes, strict=True):
+            figures[index] = replace(figures[index], route=route)
+    return camera, figures
+
+
+def _is_carried(scene: Scene, framing: Framing, item: SceneObject, relief: Relief, *, rooted: bool) -> bool:
+    """Whether a path takes all of it along, and does not just pull at a soft part of something that stays."""
+    path = scene.timed_path(item)
+    if path is None:
+        return False
+    kinds = [material.kind for material in item.materials] + ["fixed"] * rooted
+    return "fixed" not in kinds or kinds[relief.silhouette.part_at(framing.to_result(path[:1, 1:]))[0]] in _HARD
+
+
+def _place(
+    scene: Scene, framing: Framing, item: SceneObject, relief: Relief, bearing: Bearing | None, placed: Sequence[Relief]
+) -> tuple[Relief, bool]:
+    """An object's place, and whether it is at rest there."""
+    if bearing == "afloat" and relief.standing_depth() < _FARTHEST_AFLOAT * relief.camera.distance_m:
+        relief, standing = _clear_of(relief.at_depth(relief.standing_depth()), placed), False
+    elif bearing is not None:
+        relief = relief.at_depth(min(_meeting_depth(relief, placed), relief.standing_depth()))
+        standing = not swings(framing, item, relief.silhouette)
         if item.inserted:
-            relief, standing = _insert(relief, placed, item.on, usual=scene.usual_support)
-        else:
-            relief, standing = _find(relief, placed, item), True
-        figures[index] = Figure(item, cutouts[index], relief, standing, _route(scene, framing, item, relief))
-    return camera, [figures[index] for index in range(len(cutouts))]
+            relief = _clear_of(relief, placed)
+            standing = bearing == "ledge" and ledge_clearance(scene, framing, relief.silhouette) < _CONTACT_PX
+    elif item.inserted:
+        relief, standing = _insert(relief, placed, item.on, usual=scene.usual_support)
+    else:
+        relief, standing = _find(relief, placed, item), True
+    return relief, standing and not (any(item.velocity) or item.spin)
 
 
-def _ground_row(scene: Scene, framing: Framing, silhouettes: Sequence[Silhouette]) -> float:
+def _ground_row(
+    scene: Scene, framing: Framing, silhouettes: Sequence[Silhouette], bearings: Sequence[Bearing | None]
+) -> float:
     """The base of the largest thing known to stand on the floor."""
-    pairs = list(zip(scene.objects, silhouettes, strict=True))
-    in_photo = [silhouette for item, silhouette in pairs if not item.inserted and item.on != "air"]
-    if standing := in_photo or [silhouette for item, silhouette in pairs if scene.support_of(item) == "floor"]:
+    every = list(zip(scene.objects, silhouettes, bearings, strict=True))
+    unborne = [(item, silhouette) for item, silhouette, bearing in every if bearing is None]
+    in_photo = [silhouette for item, silhouette in unborne if not item.inserted and item.on != "air"]
+    if standing := (
+        [silhouette for silhouette in in_photo if silhouette.root is None]
+        or in_photo
+        or [silhouette for _, silhouette, bearing in every if bearing == "afloat"]
+        or [silhouette for item, silhouette in unborne if scene.support_of(item) == "floor"]
+    ):
         row = max(standing, key=lambda silhouette: silhouette.area)
         while beneath := [other for other in standing if other.base[1] > row.base[1] and _rests_on(row, other)]:
             row = beneath[0]
@@ -118,38 +185,17 @@ def _insert(relief: Relief, placed: Sequence[Relief], on: Support | None, *, usu
         if on == "air" and usual == "floor":  # seen from above, its place in the picture does not say how high it is
             height = min(_DROP_RADII * relief.silhouette.widest * relief.metres_per_pixel, relief.camera.height_m / 2)
             relief, standing = relief.at_depth(relief.depth * (1 - height / relief.camera.height_m)), False
+    clear = _clear_of(relief, placed)
+    return clear, standing and clear is relief
+
+
+def _clear_of(relief: Relief, placed: Sequence[Relief]) -> Relief:
+    """Brought in front of whatever it would be too deep inside."""
     for other in sorted(placed, key=lambda other: -other.depth):
         pixels = relief.silhouette.pixels
         shared = pixels[other.silhouette.inside_at(pixels) > 0]
         (front, back), (other_front, other_back) = relief.surfaces(shared), other.surfaces(shared)
         clash = (np.minimum(back, other_back) > np.maximum(front, other_front)).sum() / len(pixels)
         if clash * relief.silhouette.area > _EASED_OVERLAP * min(relief.silhouette.area, other.silhouette.area):
-            relief, standing = relief.at_depth(relief.depth * float((other_front / back).min())), False
-    return relief, standing
-
-
-def _route(scene: Scene, framing: Framing, item: SceneObject, relief: Relief) -> Floats | None:
-    """The path in 3D. In the picture it is followed exactly; only its depth is inferred."""
-    path = scene.timed_path(item)
-    if path is None:
-        return None
-    frames = scene.frames
-    if item.after == "release":
-        frames = min(frames, math.ceil(path[-1, 0] * scene.fps - 1e-6) + 1)
-        if len(path) > 1:  # the grip goes on to the next whole frame, so that it lets go at the path's last speed
-            path = np.vstack([path, path[-1] + (path[-1] - path[-2]) / (path[-1, 0] - path[-2, 0]) / scene.fps])
-    times = np.arange(frames) / scene.fps
-    pixels = framing.to_result(np.stack([np.interp(times, path[:, 0], path[:, axis]) for axis in (1, 2)], 1))
-    camera = relief.camera
-    depth = float(np.mean(relief.surfaces(pixels[:1])))
-    grip = camera.unproject(pixels[0], depth)
-    # `lowest` is the grip's height with the body on the floor. Seen from below that, a level path has no depth.
-    lowest = grip[1] - relief.lowest
-    if scene.support_of(item) == "floor" and grip[1] < 0.9 * camera.height_m:
-        depths = camera.level_depth(pixels, grip[1])
-    else:
-        upright = np.array([0.0, 0.0, 1.0]) if camera.pitch < np.pi / 4 else camera.forward
-        depths = camera.plane_depth(pixels, grip, upright)
-        if lowest < camera.height_m:
-            depths = np.minimum(depths, camera.level_depth(pixels, lowest))
-    return camera.unproject(pixels, np.clip(depths, _PATH_DEPTHS[0] * depth, _PATH_DEPTHS[1] * depth))
+            relief = relief.at_depth(relief.depth * float((other_front / back).min()))
+    return relief

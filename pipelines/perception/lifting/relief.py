@@ -89,11 +89,14 @@ class Relief:
         pixels, depths = self.camera.project(points)
         return self._distance(points, pixels, depths), self.silhouette.part_at(pixels)
 
+    def distance(self, points: Floats) -> Floats:
+        return self._distance(points, *self.camera.project(points))
+
     def normals(self, points: Floats) -> Floats:
         """Smooth outward unit normals near its surface, at (n, 3) points."""
         steps = np.eye(3) * self.metres_per_pixel * (1 + 0.03 * self.silhouette.widest)
         around = (points + np.stack([steps, -steps])[:, :, None]).astype(np.float32)
-        ahead, behind = self._distance(around, *self.camera.project(around))
+        ahead, behind = self.distance(around)
         slope = (ahead - behind).T
         return np.asarray(slope / np.maximum(np.linalg.norm(slope, axis=1, keepdims=True), 1e-12))
 

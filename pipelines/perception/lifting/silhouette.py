@@ -27,9 +27,11 @@ class Silhouette:
     radius: Floats
     """Of the body's cross-section here: a ball's radius, half a stem's width."""
     parts: Ints
+    root: int | None = None
+    """The part that only continues it beyond the picture."""
 
     @classmethod
-    def of(cls, cutout: Cutout) -> Self:
+    def of(cls, cutout: Cutout, *, root: int | None = None) -> Self:
         alpha = np.pad(cutout.alpha / cutout.alpha.max(), _MARGIN).astype(np.float32)
         # Unseen struts join any islands, so that no part of an object drifts off.
         mask = joined(alpha >= 0.5, reach=np.inf, width=_STRUT_PX)
@@ -42,7 +44,8 @@ class Silhouette:
         blend = np.clip(inside / widest * 2.5 - 0.25, 0, 1)
         rounded = inside + blend * (_blur(inside, 0.1 * widest) - inside)
         corner = np.array([cutout.left - _MARGIN, cutout.top - _MARGIN], float)
-        return cls(corner, rounded, np.maximum(_radii(inside), rounded), np.pad(cutout.parts, _MARGIN, mode="edge"))
+        parts = np.pad(cutout.parts, _MARGIN, mode="edge")
+        return cls(corner, rounded, np.maximum(_radii(inside), rounded), parts, root)
 
     @cached_property
     def pixels(self) -> Floats:
@@ -58,7 +61,9 @@ class Silhouette:
 
     @cached_property
     def centre(self) -> Floats:
-        return np.asarray(self.pixels.mean(0))
+        """Of what the picture shows of it."""
+        shown = self.pixels if self.root is None else self.pixels[self.part_at(self.pixels) != self.root]
+        return np.asarray((shown if len(shown) else self.pixels).mean(0))
 
     @cached_property
     def base(self) -> Floats:
