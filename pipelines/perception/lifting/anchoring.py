@@ -75,7 +75,7 @@ def drawn_in(scene: Scene, framing: Framing, item: SceneObject, cuts: list[Cut])
     reaches = []
     for cut in cuts:
         corner, inwards = (0, width, width + 1j * height, 1j * height)[cut.side], _INWARDS[cut.side] @ (1, 1j)
-        across = np.linspace(*np.flatnonzero(cut.coverage)[[0, -1]], 5)
+        across = np.quantile(np.flatnonzero(cut.coverage), np.linspace(0, 1, 5))
         points = corner - 1j * inwards * (across + cut.slope * lengths) - inwards * lengths
         moved = grip + pose * (points[..., None] - grip[0])
         seen = ((moved.real > 0) & (moved.real < width) & (moved.imag > 0) & (moved.imag < height)).any((1, 2))
@@ -86,7 +86,7 @@ def drawn_in(scene: Scene, framing: Framing, item: SceneObject, cuts: list[Cut])
 
 def continued(cutout: Cutout, cuts: list[Cut], size: tuple[int, int], root: int, further: list[float]) -> Cutout:
     """The cut-out, running on at each cut the way that it was going. What is new is the part numbered `root`."""
-    chords = [np.count_nonzero(cut.coverage > 0.5) for cut in cuts]
+    chords = [float(np.count_nonzero(cut.coverage > 0.5)) for cut in cuts]
     lengths = [
         round(max(_ROOT * min(c, min(size) / 2), _SHORTEST_PX) + f) for c, f in zip(chords, further, strict=True)
     ]
