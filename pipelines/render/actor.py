@@ -49,7 +49,7 @@ class Actor:
         """The vertices for which a layer stands."""
         self._kept_discs = np.ones(len(self._rest_discs.centres), bool)
         self._growth = 1.0
-        self._given = np.empty((0, 3))
+        self._given: Floats = np.empty((0, 3))
         self.pose(mesh.points, mesh.normals)
 
     def replace(self, parts: Mask | None) -> None:
@@ -107,7 +107,7 @@ class Actor:
     def cut_loose(self) -> None:
         """Draw it from its cut-out from now on, even where it has not moved."""
         self.moved, self._unmoved = 1.0, self._fixed.astype(float)
-        self._given: Floats = np.empty((0, 3))
+        self._given = np.empty((0, 3))
 
     @property
     def posed(self) -> tuple[Floats, Floats]:

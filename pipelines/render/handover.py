@@ -77,6 +77,6 @@ def _spread(layer: Layer, values: Floats, camera: Camera) -> Floats:
     coarse = np.full((-(-len(shown) // step), -(-shown.shape[1] // step), 2), 1e-4, np.float32)
     coarse[..., 0] *= values.mean()
     coarse[rows, columns, 0], coarse[rows, columns, 1] = spreading(layer.discs.centres, points) @ values, 1
-    blurred = cv2.GaussianBlur(coarse, (5, 5), 0.8)
+    blurred = np.asarray(cv2.GaussianBlur(coarse, (5, 5), 0.8), np.float32)
     fine = cv2.resize(blurred[..., 0] / blurred[..., 1], None, fx=step, fy=step, interpolation=cv2.INTER_LINEAR)
     return np.asarray(fine[: len(shown), : shown.shape[1]], np.float32)

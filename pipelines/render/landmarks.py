@@ -48,7 +48,8 @@ class Landmarks:
 
     def _flow(self, layers: Sequence[Layer], points: Floats) -> Floats:
         """Each point moves as what is seen now, and was nearest to it, has moved."""
-        places, motions = [np.empty((0, 3))], [np.empty((0, 3))]
+        places: list[Floats] = [np.empty((0, 3))]
+        motions = places.copy()
         for layer in layers:
             shown = np.argwhere((layer.colour[..., 3] > 0.5) & (layer.figures == self._index))
             shown = shown[:: 1 + len(shown) // _CARRIERS]

@@ -44,7 +44,8 @@ class Lens:
         """`frame` has been through the lens already."""
         alpha = self._cut(np.ascontiguousarray(passes.objects[..., 3]), cv2.INTER_CUBIC)
         parts = separate(frame, self.picture(passes.background), self.picture(passes.shadows), alpha)
-        ids, depth, flow = (self._cut(values, cv2.INTER_NEAREST) for values in (passes.ids, passes.depth, passes.flow))
+        ids = self._cut(passes.ids, cv2.INTER_NEAREST)
+        depth, flow = (self._cut(values, cv2.INTER_NEAREST) for values in (passes.depth, passes.flow))
         (scale, shift), (scale_before, shift_before) = self._map(self.frame), self._map(max(self.frame - 1, 0))
         flow *= np.float32(scale_before)
         for axis, places in enumerate(np.meshgrid(*(np.arange(side) + 0.5 for side in self.result.size), sparse=True)):

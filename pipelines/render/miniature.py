@@ -23,7 +23,7 @@ def at_most(framing: Framing, side: float) -> Framing:
 
 def miniature(scene: Scene, side: float) -> tuple[Framing, Cast]:
     """The scene's own framing, and its cast with at most `side` pixels on the long side."""
-    document = scene.model_dump_json(exclude={"objects": {"__all__": _MATERIAL | {"parts": {"__all__": _MATERIAL}}}})  # type: ignore[arg-type]
+    document = scene.model_dump_json(exclude={"objects": {"__all__": _MATERIAL | {"parts": {"__all__": _MATERIAL}}}})
     stamps = tuple((file.stat().st_mtime_ns, file.stat().st_size) for file in sorted(scene.files) if file.is_file())
     return _miniature(_Looks(document, stamps, scene), side)
 

@@ -27,7 +27,7 @@ def separate(frame: Pixels, background: Pixels, shadows: Pixels, alpha: Pixels) 
     needed = np.clip((wanted - cover * colour) / (1 - cover), 0, 255)
     behind = np.where(fits, background[open_], np.maximum(background[open_], np.rint(needed)))
     background, shadows = background.copy(), shadows.copy()
-    objects[(*open_, slice(3))], background[open_] = colour, behind
+    objects[open_[0], open_[1], :3], background[open_] = colour, behind
     shadows[open_] = np.where(fits, shadows[open_], np.rint(np.minimum(255 * needed / np.maximum(behind, 1), 255)))
     return background, shadows, np.asarray(objects, np.uint8)
 

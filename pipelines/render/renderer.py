@@ -85,7 +85,7 @@ class Renderer:
             place for place, _ in (*self._cast_shadows, *self._panes)
         ]
         if self._water:
-            self._water.advance(self._frame, [body.discs for body in (*self._actors, *layers)])
+            self._water.advance(self._frame, self._bodies(layers))
             windows.append(self._water.window)
         self._frame += 1
         window = Window.spanning(reduce(or_, windows).box.reshape(2, 2), self._camera.size) or Window(0, 0, 1, 1)
@@ -182,9 +182,12 @@ class Renderer:
             shadows += self._shadows[index]
         return [shadow for shadow in shadows if shadow[0]]
 
+    def _bodies(self, layers: Sequence[Layer]) -> list[Discs]:
+        return [actor.discs for actor in self._actors] + [layer.discs for layer in layers]
+
     def _shade(self, layers: Sequence[Layer]) -> list[Pane]:
         """Let the bodies shade each other. Returns the layers, ready to paint."""
-        lights = iter(self._mutual_shade.light_on([body.discs for body in (*self._actors, *layers)]))
+        lights = iter(self._mutual_shade.light_on(self._bodies(layers)))
         for actor in self._actors:
             actor.shade(next(lights))
         return [

@@ -187,10 +187,10 @@ class MutualShade:
     def light_on(self, bodies: Sequence[Discs]) -> list[Floats]:
         """For each body, the share of light that the others leave on each of its discs."""
         present = np.flatnonzero([len(body.centres) for body in bodies])
-        middles, radii = (np.array([bodies[index].bounds[part] for index in present]) for part in (0, 1))
+        middles, radii = (np.array([bodies[index].bounds[part] for index in present.tolist()]) for part in (0, 1))
         hidden = [np.zeros((len(body.centres), 2)) for body in bodies]
         known, self._pairs = self._pairs, {}
-        for caster in (bodies[index] for index in present):
+        for caster in (bodies[index] for index in present.tolist()):
             for index in present[caster.fade(middles, self._light, 1.5 * radii) > 0].tolist():
                 pair = caster, bodies[index]
                 if caster is not bodies[index]:

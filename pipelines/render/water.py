@@ -12,7 +12,7 @@ import numpy as np
 from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.perception.lifting.placing import Figure
 from pipelines.perception.lifting.setting import Pool, beside, nearest
-from pipelines.perception.masks import distance_to
+from pipelines.perception.masks import distance_to, resized, scaled, size_of
 from pipelines.render.raster_kernels import Sight
 from pipelines.render.ripples import Ripples
 from pipelines.render.shadows import Discs
@@ -20,13 +20,14 @@ from pipelines.scene import Scene
 from pipelines.window import Window
 
 # Lengths are in sizes of the largest object.
-_SWAY, _RING_SWAY = 0.022, 0.03
-_SWELL_SHARE = 0.3  # of the waves' true height; all of it would make the photo look like rubber
+_SWAY, _RING_SWAY = 0.02, 0.022
+_SWELL_SHARE = 0.2  # of the waves' true height; all of it would make the photo look like rubber
 _FEATHER = 0.25
 _SIGHT = (0.06, 1.6)  # how far one sees through the murkiest and the clearest water
 _TANK_PATH = 0.11  # of water between a tank's glass and a body
 _TANK_AIR = 0.35  # a region with no more of its height than this above the surface is seen from the side
 _FARTHEST = 12  # in the objects' distances
+_OUTLINE_CELLS, _BOLD_LEVELS = 16, 8  # cells to a size, and the change between two at which an outline starts to count
 _CELLS = (320, 720)  # along the picture's long side, across and down
 
 
@@ -78,6 +79,7 @@ class Water:
         """(H, W) from 0 to 1, where the picture shows water."""
         free = _eased((distance_to(~inside | still)[self.window.index] - 1) / max(reach, 1))
         self._free = cv2.resize(free, shape.tolist(), interpolation=cv2.INTER_AREA) * self._near.astype(np.float32)
+        self._supple = np.asarray(cv2.resize(_supple(photo[self.window.index], self._size_px), shape.tolist()))
         self._unswayed = free == 0
         self._grid = np.dstack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in self.window.size)))
         dark, bright = np.percentile(photo[self.window.index][::4, ::4].mean(2), (10, 95))
@@ -93,7 +95,7 @@ class Water:
             line = self._points[:1].copy()
             ringing = self._ripples.slopes(np.dstack([line[..., 0], line[..., 2], 0 * line[..., 0]]))[0, :, 2]
             rise = (self._pool.surface(line[0], self._seconds) - self._pool.level) / pixel_m
-            rise = (rise + 0.02 * self._size_px * ringing * np.sign(np.gradient(line[0, :, 0]))).astype(np.float32)
+            rise = (rise + 0.02 * self._size_px * ringing).astype(np.float32)
             self._line = self._row - cv2.resize(rise[None], (self.window.size[0], 1))[0]
             below = self._rows - np.float32(self._row)
             self._slopes = chop * np.clip(below / (0.1 * self._size_px), 0, 1)[..., None]
@@ -103,13 +105,13 @@ class Water:
             glint += 0.03 * self._slopes[..., 0]
         else:
             self._slopes = chop + 1.3 * rings
-            sway = self._size_px * (_SWAY * chop + _RING_SWAY * rings)
+            sway = self._size_px * (_SWAY * self._supple[..., None] * chop + _RING_SWAY * rings)
             sway[..., 1] *= np.sqrt(self._steepness)
             swell = (self._pool.surface(self._points[::4, ::4], self._seconds) - self._pool.level).astype(np.float32)
-            swell = cv2.resize(swell, chop.shape[1::-1], interpolation=cv2.INTER_CUBIC)
-            sway[..., 1] += _SWELL_SHARE * math.cos(self._camera.pitch) / pixel_m * swell
+            heave = cv2.resize(swell, chop.shape[1::-1], interpolation=cv2.INTER_CUBIC) * self._supple
+            sway[..., 1] += _SWELL_SHARE * math.cos(self._camera.pitch) / pixel_m * heave
             # What tilts away from the viewer mirrors more sky.
-            glint = 0.05 * chop[..., 1] + 0.26 * rings[..., 1] + 0.1 * rings[..., 0]
+            glint = 0.05 * chop[..., 1] + 0.36 * rings[..., 1] + 0.16 * rings[..., 0]
         self._sway = (sway * self._free[..., None]).astype(np.float32)
         self._glint = (self._glitter * glint * np.minimum(self._free, 1)).astype(np.float32)
 
@@ -117,7 +119,7 @@ class Water:
         """Move the water in these pixels of the backdrop, which hold all of it."""
         own = pixels[self.window.within(window).index]
         sources = cv2.add(self._fine(self._sway), self._grid)
-        swayed = cv2.remap(own, sources, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)  # type: ignore[call-overload]
+        swayed = cv2.remap(own, sources, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
         swayed = cv2.add(swayed, cv2.merge([self._fine(self._glint).astype(np.int16)] * 3), dtype=cv2.CV_8U)
         cv2.copyTo(swayed, (~self._unswayed).view(np.uint8), own)
 
@@ -161,13 +163,13 @@ class Water:
             wet &= pixels[:, 1] < pool.box[3]
         if self._side_on:
             columns = np.clip(pixels[:, 0] - self.window.left, 0, len(self._line) - 1).astype(int)
-            return (self._line[columns] - pixels[:, 1]) * self._size / self._size_px, wet.astype(np.float32)
+            return (self._line[columns] - pixels[:, 1]) * self._size / self._size_px, np.asarray(wet, np.float32)
         cells = np.dstack([points[:, 0], points[:, 2], np.zeros(len(points), np.float32)])
         heights = points[:, 1] - pool.surface(points, self._seconds)
         lapping = np.abs(heights) < 0.1 * self._size
         if lapping.any():
             heights[lapping] -= 0.012 * self._size * self._ripples.slopes(cells.compress(lapping, 1))[0].sum(1)
-        return heights, wet.astype(np.float32)
+        return heights, np.asarray(wet, np.float32)
 
     def _refracted(
         self, pixels: Floats, colours: Floats, depths: Floats, window: Window, backdrop: Pixels
@@ -254,6 +256,14 @@ class Water:
         warp = np.column_stack([np.diag(scale), (place.within(self.window).box[:2] + 0.5) * scale - 0.5])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return np.asarray(cv2.warpAffine(cells, warp, place.size, flags=flags, borderMode=cv2.BORDER_REPLICATE))
+
+
+def _supple(picture: Pixels, size_px: float) -> Floats:
+    """On a coarse grid, 1 on open water and near 0 around bold outlines, which belong to rocks and banks."""
+    small = resized(picture, scaled(size_of(picture), min(_OUTLINE_CELLS / size_px, 1))).astype(np.float32)
+    slopes = [cv2.Sobel(cv2.GaussianBlur(small, (0, 0), 1.5), -1, *axis) / 8 for axis in ((1, 0), (0, 1))]
+    bold = _eased(np.hypot(*slopes).max(2) / _BOLD_LEVELS - 1)
+    return np.asarray(1 - 0.85 * cv2.GaussianBlur(cv2.dilate(bold, np.ones((5, 5))), (0, 0), 2), np.float32)
 
 
 def _eased(shares: Floats) -> Floats:
