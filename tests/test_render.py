@@ -17,6 +17,7 @@ from pipelines.render.backdrop import Backdrop
 from pipelines.render.layer import Layer
 from pipelines.render.renderer import Renderer
 from pipelines.render.shadows import Discs
+from pipelines.render.shrinking import Shrinker, at_most
 from pipelines.scene import Framing, Scene
 from pipelines.scene.viewport import Viewport
 from pipelines.window import Window
@@ -183,7 +184,7 @@ def test_a_preview_is_small_and_a_change_of_material_reuses_cut_outs_and_fill(st
 
     scene = studio.scene(plant("fixed"), finger, frames=3, size=[960, 720])
     assert film(scene, preview=True)[0].pixels.shape == (360, 480, 3)
-    monkeypatch.delattr("pipelines.render.miniature.gather")
+    monkeypatch.delattr("pipelines.physics.preview.gather")
     monkeypatch.delattr("pipelines.perception.background.erase.erase")
     changed = Scene.model_validate(
         {"background": scene.background, "objects": [plant("rubber"), finger], "frames": 3, "size": [960, 720]}
@@ -286,3 +287,29 @@ def test_an_enlarged_body_keeps_its_soft_edge_and_casts_a_larger_shadow(studio):
     small, large = (easel.draw([(centre + factor * (points - centre), normals)]) for factor in (1, 4))
     assert showing(large[20:], BLUE).sum() == pytest.approx(16 * showing(small[20:], BLUE).sum(), rel=0.15)
     assert large[190:210, 130:220].mean() < 0.95 * small[190:210, 130:220].mean()
+
+
+def test_a_preview_follows_the_real_simulation_after_a_change_of_material(studio):
+    cushion, ball = {"select": studio.paint((120, 150, 200, 200))}, studio.sticker((175, 110), 40) | {"name": "a"}
+    keys = {"background": studio.scene(ball).background, "frames": 8, "size": [640, 480]}
+    firm, soft = (
+        Scene.model_validate(
+            keys | {"objects": [cushion | {"material": {"preset": "jelly", "youngs_modulus": e}}, ball]}
+        )
+        for e in (1e5, 3e3)
+    )
+    before, after = (np.array([frame.points["a"] for frame in film(scene, preview=True)]) for scene in (firm, soft))
+    assert np.abs(before - after).max() > 1
+    assert after == pytest.approx(0.75 * np.array([frame.points["a"] for frame in film(soft)]), abs=1e-3)
+
+
+def test_a_shrunk_layer_keeps_its_place_colour_and_depth(studio):
+    easel = Easel(studio.scene(studio.sticker((100, 110), 60)))
+    large = easel.ball(easel.figures[0].relief.centre, 0.05)
+    framing = Framing((0, 0, WIDTH, HEIGHT), (WIDTH, HEIGHT))
+    small = Shrinker(framing, at_most(framing, WIDTH / 4)).layer(large)
+    alpha = small.colour[..., 3]
+    assert 16 * alpha.sum() == pytest.approx(large.colour[..., 3].sum(), rel=0.02)
+    assert np.average(np.mgrid[small.window.index] + 0.5, (1, 2), alpha) == pytest.approx([27.5, 25], abs=0.1)
+    assert np.abs(255 * small.colour[alpha > 0, :3] - GREEN).max() < 1
+    assert large.depth.min() <= small.depth[alpha > 0].min() <= small.depth.max() <= large.depth.max() + 1e-4

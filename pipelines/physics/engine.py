@@ -11,9 +11,10 @@ from pipelines.media import read_picture
 from pipelines.perception.cutouts.cast import Cast, gather
 from pipelines.perception.lifting.camera import Camera
 from pipelines.perception.masks import size_of
+from pipelines.physics.preview import casts
 from pipelines.render.lens import Lens, drawn_size
-from pipelines.render.miniature import at_most, miniature
 from pipelines.render.passes import whole
+from pipelines.render.shrinking import at_most
 from pipelines.scene import Framing, Scene
 from pipelines.scene.viewport import Viewport
 from pipelines.window import Window
@@ -53,12 +54,19 @@ def run(scene: Scene, *, passes: bool = False, preview: bool = False) -> Generat
     yield Progress("Cutting out")
     zoom = max((key.zoom for key in scene.camera), default=1)
     with clock("cut out"):
-        framing, cast = _cast(scene, zoom, preview=preview)
+        if preview:
+            cast, drawn = casts(scene, PREVIEW_SIDE * min(zoom, 2))
+            framing = at_most(cast.framing, PREVIEW_SIDE)
+        else:
+            framing, cast = _cast(scene, zoom)
+            drawn = cast
     viewport, frame = Viewport.of(scene, framing), 0
-    with closing(worker.stream("pipelines.physics.take:perform", scene, cast, passes, preview)) as events:
+    with closing(
+        worker.stream("pipelines.physics.take:perform", scene, cast, passes, drawn if preview else None)
+    ) as events:
         for event in events:
             if isinstance(event, Shot):
-                yield event.over(cast.photo, Lens(viewport, framing, cast.framing, frame) if zoom > 1 else None)
+                yield event.over(drawn.photo, Lens(viewport, framing, drawn.framing, frame) if zoom > 1 else None)
                 frame += 1
             elif isinstance(event, Summary):
                 yield replace(event, seconds=clock.seconds | event.seconds)
@@ -66,11 +74,8 @@ def run(scene: Scene, *, passes: bool = False, preview: bool = False) -> Generat
                 yield event
 
 
-def _cast(scene: Scene, zoom: float, *, preview: bool) -> tuple[Framing, Cast]:
+def _cast(scene: Scene, zoom: float) -> tuple[Framing, Cast]:
     """The framing of the frames, and the cast that they are drawn from, which is larger if they zoom in."""
-    if preview:
-        framing, cast = miniature(scene, PREVIEW_SIDE * min(zoom, 2))
-        return at_most(framing, PREVIEW_SIDE), cast
     if zoom == 1:
         cast = gather(scene)
         return cast.framing, cast

@@ -10,36 +10,46 @@ from pipelines.perception.lifting.camera import Camera
 from pipelines.perception.lifting.placing import Figure, stage
 from pipelines.perception.lifting.setting import Setting
 from pipelines.physics.engine import Shot
+from pipelines.physics.preview import staged
 from pipelines.physics.simulation import Simulation
 from pipelines.physics.solver import Followers
 from pipelines.render.backdrop import Backdrop
 from pipelines.render.light import Light
 from pipelines.render.renderer import Pose, Renderer
+from pipelines.render.shrinking import Shrinker
 from pipelines.render.strings import Cord
 from pipelines.render.water import Water
 from pipelines.scene import Scene
 
 
 def perform(
-    scene: Scene, cast: Cast, passes: bool = False, preview: bool = False
+    scene: Scene, cast: Cast, passes: bool = False, preview: Cast | None = None
 ) -> Generator[Progress | Shot | Summary, None, None]:
+    """`preview` is the cast on a smaller picture, on which the same simulation is then drawn."""
     clock = Stopwatch()
+    shrinker = preview and Shrinker(cast.framing, preview.framing)
     yield Progress("Lifting to 3D")
     with clock("lift"):
-        camera, figures = stage(scene, cast.framing, cast.cutouts)
+        if shrinker:
+            camera, figures, small = staged(scene, cast, shrinker)
+        else:
+            camera, figures = stage(scene, cast.framing, cast.cutouts)
         setting = Setting.of(scene, cast.framing, camera, figures)
-        simulation = Simulation(scene, figures, setting, preview=preview)
+        simulation = Simulation(scene, figures, setting, preview=bool(preview))
+        cords = _cords(simulation, figures, cast)
+        if preview and shrinker:
+            cast, figures, setting = preview, small, shrinker.setting(setting)
+            camera = setting.camera
     yield Progress("Filling the background")
     with clock("fill"):
         backdrop = Backdrop(
-            cast.photo, figures, scene.pitch_degrees, fronts=cast.fronts, clean=cast.clean, any_materials=preview
+            cast.photo, figures, scene.pitch_degrees, fronts=cast.fronts, clean=cast.clean, any_materials=bool(preview)
         )
     with clock("lift"):
         light = None if scene.light is None else Light.given(scene.light)
         water = None if setting.pool is None else Water(scene, setting.pool, figures, cast.photo, backdrop.still)
         renderer = Renderer(cast.photo, camera, figures, backdrop, light=light, shelves=setting.shelves, water=water)
         skins = [simulation.follow(n, mesh.points, mesh.normals, mesh.parts) for n, mesh in enumerate(renderer.meshes)]
-        cords = _cords(simulation, figures, cast)
 
     poses: dict[int, Pose] = {}
     places: dict[int, Floats] = {}
@@ -51,8 +61,9 @@ def perform(
             if moved or renderer.restless:
                 poses |= {n: skins[n].now() for n in moved}
                 places |= {n: simulation.place(n) for n in moved}
-                strings = [cord.pane(end.now()[0][0]) for cord, end in cords]
-                window, pixels, seen = renderer.draw(list(poses.values()), simulation.layers(renderer.light), strings)
+                strings = [cord.pane(camera, end.now()[0][0]) for cord, end in cords]
+                layers = [shrinker.layer(layer) if shrinker else layer for layer in simulation.layers(renderer.light)]
+                window, pixels, seen = renderer.draw(list(poses.values()), layers, strings)
                 points = {f.item.name: _pixel(camera, places[n]) if seen[n] else None for n, f in enumerate(figures)}
                 # Among equals, the frame nearest the middle makes the best still.
                 drama = float(simulation.drama() - 0.001 * abs(frame / scene.frames - 0.5))

@@ -25,7 +25,6 @@ _SAGS = np.linspace(0, 1, 24) ** 2  # in lengths of the string
 
 @dataclass(frozen=True)
 class Cord:
-    camera: Camera
     anchor: Floats
     tied: Floats
     """(3,) the point of the figure that it holds, at rest."""
@@ -36,20 +35,23 @@ class Cord:
     def of(cls, string: String, figure: Figure, framing: Framing, photo: Pixels) -> Self:
         """Pale against a dark photo, and dark against a pale one."""
         relief, (at, to) = figure.relief, framing.to_result([[string.at], [string.to]])
+        if relief.silhouette.inside_at(at)[0] < 0:
+            outline = relief.silhouette.outline
+            at = outline[None, np.linalg.norm(outline - at, axis=1).argmin()]
         anchor, tied = beside(figure, to)[0], relief.camera.unproject(at[0], np.mean(relief.surfaces(at)))
         length = float(np.linalg.norm(tied - anchor))
         if string.length is not None:
             length = string.length * framing.scale * relief.metres_per_pixel
         columns, rows = np.clip(at + _KNOTS * (to - at), 0, np.subtract(framing.size, 1)).astype(int).T
-        return cls(relief.camera, anchor, tied, length, _DARK if photo[rows, columns].mean() > 135 else _PALE)
+        return cls(anchor, tied, length, _DARK if photo[rows, columns].mean() > 135 else _PALE)
 
-    def curve(self, end: Floats) -> Floats:
+    def _curve(self, camera: Camera, end: Floats) -> Floats:
         """(n, 3) points from the anchor to `end`: a parabola that takes up the slack."""
         chord = end - self.anchor
         span = float(np.linalg.norm(chord))
         # Between ends that are one above the other it bows aside, since it cannot fold on itself.
         way = np.array([0.6 * (chord[1] / (span + 1e-9)) ** 4, -1, 0])
-        if self.camera.pitch > np.pi / 4:
+        if camera.pitch > np.pi / 4:
             way = way + 0.6 * np.cross(chord, UP) / (span + 1e-9)
         straight, bulge = self.anchor + _KNOTS * chord, 4 * _KNOTS * (1 - _KNOTS) * way * self.length
         lengths = np.linalg.norm(np.diff(straight + _SAGS[:, None, None] * bulge, axis=1), axis=2).sum(1)
@@ -57,9 +59,8 @@ class Cord:
         points[:, 1] = np.maximum(points[:, 1], min(0, end[1], self.anchor[1]))
         return np.asarray(points)
 
-    def pane(self, end: Floats) -> Pane:
-        camera = self.camera
-        knots, depths = camera.project(self.curve(end))
+    def pane(self, camera: Camera, end: Floats) -> Pane:
+        knots, depths = camera.project(self._curve(camera, end))
         margin = 2 * max(camera.size)
         knots = np.clip(knots, -margin, 2 * margin)
         along = np.r_[0, np.cumsum(np.linalg.norm(np.diff(knots, axis=0), axis=1))]
