@@ -1,15 +1,19 @@
-"""Pictures for the examples, shaded from simple shapes under one light from the upper left."""
+"""A table, a jelly and a ball, shaded from simple shapes under one light from the upper left."""
 
 import numpy as np
 
-from pipelines.arrays import Floats, Pixels
+from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.colour import GAMMA
 
 _LIGHT = np.array([-0.45, -0.65, 0.61])  # x right, y down, z towards the viewer
 _HALFWAY = (_LIGHT + np.array([0, 0, 1])) / np.linalg.norm(_LIGHT + np.array([0, 0, 1]))
 
 
-def table() -> Pixels:
+def pictures() -> dict[str, Pixels | Mask]:
+    return {"table.png": _table(), "ball.png": _beach_ball(), "jelly.png": _jelly()}
+
+
+def _table() -> Pixels:
     """1280x720: a checked tablecloth in front of a plain wall, with the horizon at row 250."""
     y, x = np.mgrid[0:720, 0:1280] + 0.5
     edge, horizon = 470, 250
@@ -27,7 +31,7 @@ def table() -> Pixels:
     return _to_pixels(np.where((y > edge)[..., None], cloth, wall) * grain)
 
 
-def beach_ball() -> Pixels:
+def _beach_ball() -> Pixels:
     """400x400, with alpha."""
     y, x = (np.mgrid[0:400, 0:400] + 0.5 - 200) / 192
     radius = np.hypot(x, y)
@@ -41,7 +45,7 @@ def beach_ball() -> Pixels:
     return _to_pixels(_shade(colour, normal, gloss=60), alpha=(1 - radius) * 192 + 0.5)
 
 
-def jelly() -> Pixels:
+def _jelly() -> Pixels:
     """640x480, with alpha: a fluted pudding in two tiers."""
     y, x = np.mgrid[0:480, 0:640] + 0.5
     x -= 320
