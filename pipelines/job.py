@@ -30,7 +30,7 @@ def perform(scene: Scene, *, on_event: Callable[[Event], object], passes: bool =
     worker.start()  # First, so that Taichi starts up while the engine is imported.
     from pipelines.physics.engine import run
 
-    with closing(run(scene, passes=True) if passes else run(scene)) as running:
+    with closing(run(scene, passes=passes)) as running:
         for event in running:
             on_event(event)
             yield event

@@ -4,14 +4,17 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from movies import recombined
 from typer.testing import CliRunner
 
 from app.batch import folder_names
 from app.cli import cli
 from pipelines.examples import EXAMPLES
+from pipelines.export import TARGETS
 from pipelines.media import read_picture
 from pipelines.result import Result
 from pipelines.scene import load_scene
@@ -87,3 +90,20 @@ def test_a_port_that_is_taken_is_named():
         outcome = jostle("--port", port)
     assert outcome.exit_code == 2
     assert f"port {port} is taken" in outcome.stderr
+
+
+def test_a_project_renders_and_its_exports_match_the_take(tmp_path):
+    project, take = Path(__file__).parent / "data" / "format-1.jostle", Result(tmp_path / "take")
+    assert jostle("render", project, "-o", take.folder).exit_code == 0
+
+    def exported(target, *options):
+        outcome = jostle("export", project, "-o", tmp_path / target, "--for", target, *options)
+        assert outcome.exit_code == 0, outcome.stderr
+        return [Path(line) for line in outcome.stdout.splitlines()]
+
+    assert exported("mp4")[0].read_bytes() == take.video.read_bytes()
+    frames = np.array([read_picture(file) for file in exported("png")], float)
+    assert (frames[json.loads(take.report.read_text())["still_frame"]] == read_picture(take.still)).all()
+    assert np.abs(recombined(*exported("layers")) - frames).max() < 12
+    assert np.abs(read_picture(exported("png", "--motion-blur", 1)[2]) - frames[2]).max() > 30
+    assert all(name in jostle("export", "--help").stdout for name in TARGETS)

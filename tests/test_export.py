@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from movies import decoded, recombined
 from PIL import Image, ImageSequence
 
 from pipelines import job
@@ -94,11 +95,6 @@ def scene_of(frames, **changes):
     return Scene.model_validate({"background": "a.png", "objects": [{}], "frames": frames, **changes})
 
 
-def decoded(file, layout="rgb24"):
-    with av.open(str(file)) as container:
-        return np.array([frame.to_ndarray(format=layout) for frame in container.decode(video=0)], float)
-
-
 def test_png_and_mp4_are_the_take_and_leave_no_old_frames(clip, tmp_path):
     (tmp_path / "mine.png").write_text("kept")
     export(scene_of(5), "png", tmp_path)
@@ -150,12 +146,7 @@ def test_layers_recombine_to_the_video(clip, tmp_path):
     with av.open(str(files[1])) as container:
         stream = container.streams.video[0]
         assert (stream.codec_context.codec_tag, stream.average_rate) == ("ap4h", 24)
-    background, objects, shadows = decoded(files[0]), decoded(files[1], "rgba"), decoded(files[2])
-    alpha = objects[..., 3:] / 255
-    assert (alpha.min(), alpha.max()) == (0, 1)
-    error = (
-        objects[..., :3] * alpha + (1 - alpha) * background * shadows / 255 - [clip.frame(n).pixels for n in range(6)]
-    )
+    error = recombined(*files) - [clip.frame(time).pixels for time in range(6)]
     assert np.abs(error).mean() < 1.5
     assert np.abs(error).max() < 12
 

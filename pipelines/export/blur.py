@@ -41,7 +41,7 @@ def _exposure(passes: Passes, before: Passes, shutter: float) -> Pixels:
     canvas = shaded(passes.background, shadows)
     if flow is not None and (travel := longest(flow)) * shutter > STILL:
         canvas = encoded(_smeared(decoded(canvas, GAMMA), flow, travel, shutter), GAMMA)
-    for piece in pieces_of(passes, before, share=shutter):
+    for piece in pieces_of(passes, before):
         if piece.travel * shutter > STILL:
             paint = _smeared(decoded(piece.picture, GAMMA), piece.flow, piece.travel, shutter)
             lay(paint, canvas[piece.window.index], GAMMA)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pipelines.arrays import Floats
+from pipelines.arrays import Floats, Ints
 from pipelines.errors import InputError
 from pipelines.export.false_colour import flow_colours, grey, id_colours
 from pipelines.export.order import Order
@@ -19,7 +19,6 @@ from pipelines.scene.track_files import write_tracks
 from pipelines.scene.track_files.array_formats import WAN_FPS, WAN_FRAMES
 
 _MOST_OBJECT_POINTS = 176  # With the background's, 200.
-_LATENT_CELL = 8  # pixels; Wan-Move tells no two points in one apart
 
 
 def write_wan_move(order: Order) -> None:
@@ -76,23 +75,8 @@ def _clip(order: Order, *, draft: str) -> Iterator[Moment]:
     (folder / "prompt.txt").write_text(f"{order.scene.prompt}\n", encoding="utf-8")
 
 
-def _choose(surface: list[Floats]) -> list[list[int]]:
+def _choose(surface: list[Floats]) -> list[Ints]:
     """Which of each thing's points to keep. Wan-Move carries along what the first frame shows, so it must show them."""
-    *objects, ground = surface
-    quota = max(1, _MOST_OBJECT_POINTS // len(objects))
-    return [*(_far_apart(points, quota) for points in objects), _far_apart(ground, len(ground))]
-
-
-def _far_apart(points: Floats, most: int) -> list[int]:
-    """Seen points, from the middle one on, each the farthest from those before."""
-    seen = np.flatnonzero(~np.isnan(points[:, 0]))
-    if not len(seen):
-        return []
-    points, gaps = points[seen], np.full(len(seen), np.inf)
-    chosen = [int(np.linalg.norm(points - points.mean(axis=0), axis=1).argmin())]
-    while len(chosen) < most:
-        gaps = np.minimum(gaps, np.linalg.norm(points - points[chosen[-1]], axis=1))
-        if gaps.max() < _LATENT_CELL:
-            break
-        chosen.append(int(gaps.argmax()))
-    return seen[chosen].tolist()
+    *objects, ground = (np.flatnonzero(~np.isnan(points[:, 0])) for points in surface)
+    quota = max(1, _MOST_OBJECT_POINTS // max(1, len(objects)))
+    return [*(seen[:quota] for seen in objects), ground]

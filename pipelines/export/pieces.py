@@ -19,6 +19,7 @@ STILL = 0.25
 
 _Picture = TypeVar("_Picture", bound=NDArray[Any])
 _GROUND_STEP = 8  # pixels between samples of the background's flow
+_WIDEST_SMOOTHING = 12  # pixels each way
 _FAINT = 1  # of 255
 _SHADOW_MARGIN = 8  # pixels
 _SHADOW_GRID = (128, 128)
@@ -34,13 +35,14 @@ class Piece:
     """(h, w, 4) with straight alpha, continued behind nearer objects."""
     body: Mask
     flow: Floats
-    """(h, w, 2), continued beyond its outline."""
+    """(h, w, 2), continued beyond its outline, as `depth` is."""
+    depth: Floats
     travel: float
     """Pixels that its fastest point has moved since the frame before."""
 
 
-def pieces_of(passes: Passes, before: Passes, *, share: float) -> list[Piece]:
-    """From far to near, with room to go back by this share of a frame."""
+def pieces_of(passes: Passes, before: Passes) -> list[Piece]:
+    """From far to near. First come any parts that are tucked behind an object that is, on the whole, farther."""
     ids, whole = passes.ids, Window.around((passes.objects[..., 3] > 0) | (passes.ids > 0))
     if not ids.any():
         return []
@@ -50,27 +52,39 @@ def pieces_of(passes: Passes, before: Passes, *, share: float) -> list[Piece]:
     boxes = {number: box for number, box in enumerate(ndimage.find_objects(owners), 1) if box}
     depths = {number: passes.depth[box][ids[box] == number].mean() for number, box in boxes.items()}
     order = sorted(boxes, key=lambda number: -depths[number])
-    pieces = []
+    tucked, pieces = [], []
     for place, number in enumerate(order):
         rows, columns = box = boxes[number]
         travel = longest(passes.flow[box][ids[box] == number])
-        window = Window(columns.start, rows.start, columns.stop, rows.stop).grown(travel * share + 2, within=ids)
-        body, nearer = ids[window.index] == number, order[place + 1 :]
-        flow = continued(passes.flow[window.index].astype(np.float32), body)
+        window = Window(columns.start, rows.start, columns.stop, rows.stop).grown(travel + 2, within=ids)
+        ids_now = ids[window.index]
+        body, nearer = ids_now == number, order[place + 1 :]
+        flow, depth = (
+            continued(values[window.index], body).astype(np.float32) for values in (passes.flow, passes.depth)
+        )
+        # At a grazing edge the flow jumps from pixel to pixel, which would tear the outline.
+        flow = np.asarray(
+            cv2.blur(flow, (2 * min(int(travel / 4), _WIDEST_SMOOTHING) + 1,) * 2, borderType=cv2.BORDER_REPLICATE),
+            np.float32,
+        )
         picture = passes.objects[window.index] * (owners[window.index] == number)[..., None]
-        if (hidden := _covered(ids[window.index], nearer)).any():
-            # What is hidden now was often in view a frame ago.
+        hidden, under = _covered(ids_now, nearer), _covered(ids_now, order[:place])
+        if hidden.any() or under.any():  # What is hidden now was often in view a frame ago.
             then = _places(flow) + np.array([window.left, window.top], np.float32) - flow
-            ids_then, picture_then = (_gather(old, then, cv2.INTER_NEAREST) for old in (before.ids, before.objects))
-            picture[hidden] = picture_then[hidden] * (ids_then[hidden] == number)[:, None]
+            ids_then = _gather(before.ids, then, cv2.INTER_NEAREST)
+            body_then = ids_then == number
+            picture_then = _gather(before.objects, then, cv2.INTER_NEAREST) * body_then[..., None]
+            if (under := under & body_then).any():
+                tucked.append(Piece(number, window, picture_then * under[..., None], under, flow, depth, travel))
+            picture[hidden], body[hidden] = picture_then[hidden], (body | body_then)[hidden]
             picture = continued(picture, ~(hidden & _covered(ids_then, nearer)))
-        pieces.append(Piece(number, window, picture, body, flow, travel))
-    return pieces
+        pieces.append(Piece(number, window, picture, body, flow, depth, travel))
+    return tucked + pieces
 
 
-def _covered(ids: Pixels, nearer: list[int]) -> Mask:
+def _covered(ids: Pixels, by: list[int]) -> Mask:
     """With the rim, where colours are mixed."""
-    return cv2.dilate(np.isin(ids, nearer).astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    return cv2.dilate(np.isin(ids, by).astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
 
 
 def shadow_flow(shadows: Pixels, before: Pixels) -> tuple[Window, Floats] | None:

@@ -104,10 +104,10 @@ def _between(before: Passes, now: Passes, ground: Floats | None, back: float) ->
     pixels, ids = shaded(background, shadows), np.zeros_like(now.ids)
     depth = np.where(now.ids > 0, before.depth, now.depth)
     depth = continued(depth, (now.ids == 0) | (before.ids == 0))
-    for piece in pieces_of(now, before, share=back):
+    for piece in pieces_of(now, before):
         place = piece.window.index
         paint = decoded(piece.picture, 1)
-        surface = np.dstack([piece.flow, np.where(piece.body, now.depth[place], 0), piece.body]).astype(np.float32)
+        surface = np.dstack([piece.flow, piece.depth, piece.body]).astype(np.float32)
         if piece.travel * back > STILL:
             paint, surface = rewound(paint, piece.flow, back), rewound(surface, piece.flow, back, blend=False)
         lay(paint, pixels[place], 1)
