@@ -1,0 +1,98 @@
+"""The fast tracker's accuracy, speed and memory on generated clips, and the speed of scoring.
+
+python benchmarks/tracking.py [accuracy] [speed] [memory] [--seeds N]
+"""
+
+import argparse
+import sys
+import tempfile
+import time
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+
+from ball_clips import ball_clip
+
+from pipelines.media.clips import Clip
+from pipelines.metrics import score_tracks
+from pipelines.metrics.tracking import track_clip
+from pipelines.metrics.trajectories import Trajectories
+
+TEXTURED = {"balls": 3, "radius": 0.11, "look": "textured", "photo": True, "drift": 0.002, "spin": 3}
+CASES = {
+    "16 colliding balls": {},
+    "all of one colour": {"look": "same"},
+    "three times as fast": {"speed": 0.036},
+    "grey on white": {"look": "grey"},
+    "shaded, soft shadows": {"look": "shaded", "shadow": 0.25},
+    "hard shadows": {"shadow": 0.0},
+    "on a photo, drifting camera": {"photo": True, "drift": 0.002},
+    "8 that cross": {"balls": 8, "radius": 0.06, "collide": False},
+    "6 that pass behind a pole": {"balls": 6, "pole": True},
+    "4 in 64x64": {"balls": 4, "size": (64, 64), "radius": 0.08, "speed": 0.03, "frames": 16},
+    "textured, turning, drifting": TEXTURED,
+    "the same, gripped off centre": TEXTURED | {"grip": 0.55},
+}
+
+
+def accuracy(file: Path, seeds: int) -> None:
+    print(
+        "| Clip | Found: median, worst | Missed, extra, swaps | Seeded: median, worst | Swaps |\n|---|---|---|---|---|"
+    )
+    for name, settings in CASES.items():
+        found, seeded = [], []
+        for seed in range(100, 100 + seeds):
+            truth = ball_clip(file, seed=seed, **settings)
+            found.append(score_tracks(truth, track_clip(Clip.open(file))[0]))
+            seeded.append(score_tracks(truth, track_clip(Clip.open(file), truth)[0]))
+        a, b = ([score.strict_percent for score in scores] for scores in (found, seeded))
+        counts = ", ".join(str(sum(getattr(score, key) for score in found)) for key in ("missed", "extra", "swaps"))
+        print(
+            f"| {name} | {np.median(a):.2f}%, {max(a):.2f}% | {counts} "
+            f"| {np.median(b):.2f}%, {max(b):.2f}% | {sum(score.swaps for score in seeded)} |",
+            flush=True,
+        )
+
+
+def speed(file: Path, _: int) -> None:
+    for name in ("16 colliding balls", "on a photo, drifting camera", "the same, gripped off centre"):
+        truth = ball_clip(file, size=(1280, 720), frames=240, **CASES[name])
+        for seeds in (None, truth):
+            wall, processor = time.perf_counter(), time.process_time()
+            track_clip(Clip.open(file), seeds)
+            print(
+                f"720p, {name}, {'seeded' if seeds else 'found'}: {240 / (time.perf_counter() - wall):.0f} frames/s, "
+                f"{(time.process_time() - processor) / 0.24:.1f} ms of processor time a frame"
+            )
+    rng = np.random.default_rng(0)
+    walks = rng.uniform(200, 800, (2, 200, 1, 2)) + rng.normal(0, 3, (2, 200, 1000, 2)).cumsum(axis=2)
+    first, second = (Trajectories(tuple(map(str, range(200))), walk, (1000, 1000), 30).as_tracks() for walk in walks)
+    wall, processor = time.perf_counter(), time.process_time()
+    score_tracks(first, second)
+    print(
+        f"200 tracks of 1,000 frames: {time.perf_counter() - wall:.2f} s, {time.process_time() - processor:.2f} s busy"
+    )
+
+
+def memory(file: Path, _: int) -> None:
+    for frames in (200, 1600):
+        ball_clip(file, size=(640, 360), frames=frames, balls=4)
+        tracemalloc.start()
+        track_clip(Clip.open(file))
+        print(f"{frames} frames: {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB of arrays and objects at the peak")
+        tracemalloc.stop()
+
+
+if __name__ == "__main__":
+    parts = {"accuracy": accuracy, "speed": speed, "memory": memory}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    parser.add_argument("--seeds", type=int, default=5, help="clips of each kind")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        for part in arguments.parts:
+            parts[part](Path(folder, "clip.mp4"), arguments.seeds)

@@ -1,0 +1,100 @@
+"""The picture measures that need trained weights. Importing this module imports torch, which takes seconds."""
+
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+
+from pipelines.arrays import Floats, Pixels
+from pipelines.errors import JostleError
+
+DINO = "facebook/dinov2-small"
+_IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_PATIENCE_SECONDS = 10
+_DEVICE = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+@torch.inference_mode()
+def lpips(wanted: Pixels, given: Pixels) -> float:
+    metric = _network(_load_lpips, "AlexNet's weights from download.pytorch.org")
+    metric.reset()
+    return float(metric(*(_batch(wanted, given) / 255).split(1)))
+
+
+@torch.inference_mode()
+def inception_features(wanted: Pixels, given: Pixels) -> Floats:
+    """(2, 2048)."""
+    return _network(_load_inception, "Inception's weights from github.com")(_batch(wanted, given)).cpu().numpy()
+
+
+@torch.inference_mode()
+def dino(wanted: Pixels, given: Pixels) -> float:
+    """The cosine between DINOv2's class tokens for the whole pictures."""
+    model = _network(_load_dino, f"{DINO} from Hugging Face")
+    squares = torch.nn.functional.interpolate(_batch(wanted, given) / 255, (224, 224), mode="bilinear", antialias=True)
+    mean, deviation = torch.tensor(_IMAGENET, device=_DEVICE)[..., None, None]
+    first, second = model((squares - mean) / deviation).pooler_output
+    return float(torch.cosine_similarity(first, second, dim=0))
+
+
+def frechet_distance(wanted: Floats, given: Floats) -> float | None:
+    """FID from two sets of (frames, features). None if either has only one frame."""
+    from torchmetrics.image.fid import FrechetInceptionDistance
+
+    if min(len(wanted), len(given)) < 2:
+        return None
+    as_they_are: Any = torch.nn.Identity()
+    as_they_are.num_features = wanted.shape[1]
+    metric = FrechetInceptionDistance(feature=as_they_are)
+    metric.update(torch.from_numpy(wanted), real=True)
+    metric.update(torch.from_numpy(given), real=False)
+    return max(0.0, float(metric.compute()))
+
+
+def _batch(*pictures: Pixels) -> torch.Tensor:
+    return torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2).to(_DEVICE)
+
+
+def _load_lpips() -> torch.nn.Module:
+    from torchmetrics.image.lpip import LearnedPerceptualImagePatchSimilarity
+
+    return LearnedPerceptualImagePatchSimilarity("alex", normalize=True)
+
+
+def _load_inception() -> torch.nn.Module:
+    from torchmetrics.image.fid import FrechetInceptionDistance
+
+    # Without antialiasing, pictures are resized as in the original TensorFlow FID.
+    return FrechetInceptionDistance(antialias=False).inception
+
+
+def _load_dino() -> torch.nn.Module:
+    from transformers import Dinov2Model
+
+    return Dinov2Model.from_pretrained(DINO)
+
+
+def _network(load: Callable[[], torch.nn.Module], weights: str) -> Any:
+    outcome = _try_once(load)
+    if isinstance(outcome, str):
+        raise JostleError(f"could not load {weights} ({outcome})")
+    return outcome
+
+
+@cache
+def _try_once(load: Callable[[], torch.nn.Module]) -> torch.nn.Module | str:
+    """The network, or the kind of failure. That is kept too, or each video of a set would wait for it."""
+    usual = socket.getdefaulttimeout()
+    socket.setdefaulttimeout(_PATIENCE_SECONDS)  # torch.hub has no timeout of its own.
+    try:
+        with redirect_stdout(sys.stderr):  # It also announces downloads where the scores are printed.
+            return load().eval().to(_DEVICE)
+    except Exception as error:  # noqa: BLE001  # The libraries pass on whatever their transports raise.
+        return type(error).__name__
+    finally:
+        socket.setdefaulttimeout(usual)

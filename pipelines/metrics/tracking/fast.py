@@ -1,0 +1,136 @@
+"""The fast tracker: what differs from the backdrop is cut into pieces, and those are linked from frame to frame.
+
+A seed at the centre of such a thing rides on it. Any other seed is followed by the patch around it.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from pipelines.arrays import Floats, Mask
+from pipelines.errors import InputError
+from pipelines.media.clips import Clip
+from pipelines.metrics.tracking.backdrop import backdrops
+from pipelines.metrics.tracking.foreground import foreground
+from pipelines.metrics.tracking.grip import Grip, Pyramid
+from pipelines.metrics.tracking.linking import Linker
+from pipelines.metrics.tracking.mover import Mover
+from pipelines.metrics.tracking.objects import radius_of, whole_objects
+from pipelines.metrics.tracking.pieces import Piece, find_pieces
+from pipelines.metrics.tracking.sightings import OnProgress, Seed, Sightings
+
+_MOST_PIXELS, _FEWEST_PIXELS = 640 * 360, 128 * 128
+_PATIENCE_SECONDS = 2
+_MOST_PIECES = 300
+_BUSY = 0.5
+"""If more of a frame than this differs from the backdrop, then the backdrop is wrong."""
+_COMPACT = 0.7
+"""A piece that is less full than this is a scrap of an object, or several."""
+_INNER = 0.6
+"""Of an object's radius: this far from its centre is surely still on it."""
+
+
+def find_objects(clip: Clip, on_progress: OnProgress) -> Sightings:
+    """Everything that moves."""
+    run = _Run(clip)
+    for index, _ in run.link():
+        on_progress(index / clip.count)
+    if run.busy_frames > clip.count / 2:
+        raise InputError(
+            f"{clip.path}: nearly all of the picture moves, so objects cannot be told from their background; "
+            "say where they start, with seeds or reference tracks"
+        )
+    trails = whole_objects([mover.trail for mover in run.linker.movers], np.array(run.views))
+    return run.sightings([run.points_of(trail) for trail in trails], [_INNER * radius_of(trail) for trail in trails])
+
+
+def follow_seeds(clip: Clip, seeds: Sequence[Seed], on_progress: OnProgress) -> Sightings:
+    """The points that the seeds name, each staying on its own spot of its object."""
+    run = _Run(clip)
+    starts = [seed.point / run.scale - 0.5 for seed in seeds]
+    under = _things_under(run, seeds, starts, lambda index: on_progress(0.7 * index / clip.count))
+    points, radii = np.full((len(seeds), clip.count, 2), np.nan), np.zeros(len(seeds))
+    hints: dict[int, Floats] = {}
+    for n, (mover, piece) in under.items():
+        trail = mover.trail[mover.trail[:, 0] >= seeds[n].frame]
+        whole, offset, radius = _seen_whole(trail), starts[n] - trail[0, 1:3], radius_of(trail)
+        central = np.hypot(*offset) < min(0.35 * radius, 0.004 * run.diagonal)
+        # A plain thing gives a patch nothing to hold on to, so its trail need not be as good.
+        if central and whole.sum() > (0.5 if piece.is_plain else 0.9) * (clip.count - seeds[n].frame):
+            points[n], radii[n] = run.points_of(trail) + offset, _INNER * radius
+        hints[n] = run.points_of(trail[whole])
+
+    gripped = np.flatnonzero(radii == 0).tolist()
+    grips: dict[int, Grip] = {}
+    for index, pixels in enumerate(clip.frames(run.size) if gripped else ()):
+        frame = Pyramid(pixels)
+        for n, grip in grips.items():
+            hint = complex(*hints[n][index]) if n in hints else np.nan
+            if (place := grip.follow(frame, None if np.isnan(hint) else hint)) is not None:
+                points[n, index] = place.real, place.imag
+        for n in (n for n in gripped if seeds[n].frame == index):
+            start = complex(*starts[n])
+            grips[n] = Grip.on_shape(frame, start, under[n][1].pixels) if n in under else Grip.around(frame, start)
+            points[n, index], radii[n] = starts[n], 0.4 * grips[n].radius
+        on_progress(0.7 + 0.3 * index / clip.count)
+    return run.sightings(list(points), list(radii))
+
+
+class _Run:
+    """One pass of the linker over a clip, at a working size. Places are pixel indices of that size."""
+
+    def __init__(self, clip: Clip) -> None:
+        self._clip = clip
+        enlarge = max(1, round((_FEWEST_PIXELS / (clip.size[0] * clip.size[1])) ** 0.5))
+        width, height = clip.size_within(_MOST_PIXELS)
+        self.size = max(32, width * enlarge), max(32, height * enlarge)
+        self.scale, self.diagonal = np.divide(clip.size, self.size), float(np.hypot(*self.size))
+        self.linker = Linker(diagonal=self.diagonal, patience=max(12, round(_PATIENCE_SECONDS * clip.fps)))
+        self.views: list[Floats] = []
+        self.busy_frames = 0
+
+    def link(self) -> Iterator[tuple[int, dict[Mover, Piece]]]:
+        frames, ahead = self._clip.frames(self.size), self._clip.frames(self.size)
+        for index, (frame, (backdrop, view)) in enumerate(zip(frames, backdrops(ahead), strict=True)):
+            things = foreground(frame, backdrop)
+            busy = np.count_nonzero(things) > _BUSY * things.size
+            pieces = [] if busy else sorted(find_pieces(frame, things), key=lambda piece: -piece.area)[:_MOST_PIECES]
+            self.busy_frames += busy
+            self.views.append(view)
+            yield index, self.linker.see(pieces, index)
+
+    def points_of(self, trail: Floats) -> Floats:
+        points = np.full((self._clip.count, 2), np.nan)
+        points[trail[:, 0].astype(int)] = trail[:, 1:3]
+        return points
+
+    def sightings(self, points: list[Floats], radii: list[float]) -> Sightings:
+        places = (np.reshape(points, (-1, self._clip.count, 2)) + 0.5) * self.scale
+        return Sightings(places, np.array(radii) * self.scale[0])
+
+
+def _things_under(
+    run: _Run, seeds: Sequence[Seed], starts: list[Floats], on_frame: Callable[[int], None]
+) -> dict[int, tuple[Mover, Piece]]:
+    """By seed, the moving thing that it lies on and that thing's first piece, where the thing shows clearly."""
+    under: dict[int, tuple[Mover, Piece]] = {}
+    last_start = max((seed.frame for seed in seeds), default=0)
+    for index, seen in run.link():
+        for n in (n for n, seed in enumerate(seeds) if seed.frame == index):
+            gaps = {mover: piece.gap_to(starts[n]) for mover, piece in seen.items()}
+            nearest = min(gaps, key=gaps.__getitem__, default=None)
+            if nearest and gaps[nearest] <= 2 and seen[nearest].fullness > _COMPACT:
+                under[n] = nearest, seen[nearest]
+        if index >= last_start and not under:
+            break
+        on_frame(index)
+    return under
+
+
+def _seen_whole(trail: Floats) -> Mask:
+    """The sightings that are as large as the thing was at first, or has slowly become."""
+    whole, usual = [], trail[0, 3]
+    for area in trail[:, 3]:
+        whole.append(0.75 < area / usual < 1.3)
+        usual += 0.2 * (area - usual) * (0.88 < area / usual < 1.12)
+    return np.array(whole)

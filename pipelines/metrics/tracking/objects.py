@@ -1,0 +1,75 @@
+"""From every trail that the linker made to the objects that a person would count."""
+
+import numpy as np
+
+from pipelines.arrays import Floats
+
+_SPECK = 0.02
+"""Of the largest object's area."""
+
+
+def whole_objects(trails: list[Floats], views: Floats) -> list[Floats]:
+    """Join trails that never come apart, and drop those that are brief, tiny or going nowhere.
+
+    A trail is (sightings, 5) rows of frame, x, y, area and blob. `views` are the camera's, (frames, 3, 3).
+    """
+    groups: list[list[Floats]] = []
+    for trail in sorted(trails, key=lambda trail: -trail[:, 3].sum()):
+        bonds = [_bond(trail, group) for group in groups]
+        if bonds and max(bonds) >= 0.9:
+            groups[int(np.argmax(bonds))].append(trail)
+        else:
+            groups.append([trail])
+    fewest = min(len(views), int(np.clip(len(views) / 10, 3, 8)))
+    objects: list[Floats] = []
+    kept: list[Floats] = []
+    for group in groups:
+        trail = _joined(group)
+        if len(trail) >= fewest and _moves(trail, views) and not _is_offshoot(trail, group[0], kept):
+            objects.append(trail)
+            kept += group
+    largest = max((radius_of(trail) for trail in objects), default=0) ** 2
+    objects = [trail for trail in objects if radius_of(trail) ** 2 >= _SPECK * largest / _constancy(trail) ** 2]
+    return sorted(objects, key=lambda trail: tuple(trail[0, :3]))
+
+
+def radius_of(trail: Floats) -> float:
+    return float(np.sqrt(np.median(trail[:, 3]) / np.pi))
+
+
+def _constancy(trail: Floats) -> float:
+    """The share of the frames from its first to its last in which it is seen. Noise comes and goes."""
+    return len(trail) / float(trail[-1, 0] - trail[0, 0] + 1)
+
+
+def _is_offshoot(joined: Floats, trail: Floats, objects: list[Floats]) -> bool:
+    """A wing or a scrap of shadow is always beside some object that is much larger or lasts much longer."""
+    greater = [other for other in objects if other[:, 3].sum() > 3 * joined[:, 3].sum()]
+    return _bond(trail, greater, reach=1.7) >= 0.8
+
+
+def _bond(trail: Floats, group: list[Floats], *, reach: float = 1.2) -> float:
+    """Of the frames that show both the trail and the group, the share in which they touch."""
+    both, touching = np.zeros((2, len(trail)), bool)
+    for member in group:
+        rows = member[np.minimum(np.searchsorted(member[:, 0], trail[:, 0]), len(member) - 1)]
+        together = rows[:, 0] == trail[:, 0]
+        radii = np.sqrt(rows[:, 3] / np.pi) + np.sqrt(trail[:, 3] / np.pi)
+        near = np.linalg.norm(rows[:, 1:3] - trail[:, 1:3], axis=1) < reach * radii
+        both |= together
+        touching |= together & (near | (rows[:, 4] == trail[:, 4]))
+    return float(touching.sum() / max(both.sum(), 1))
+
+
+def _joined(group: list[Floats]) -> Floats:
+    rows = np.concatenate(group)
+    frames, which = np.unique(rows[:, 0], return_inverse=True)
+    area = np.bincount(which, rows[:, 3])
+    return np.column_stack([frames, *(np.bincount(which, rows[:, n] * rows[:, 3]) / area for n in (1, 2)), area])
+
+
+def _moves(trail: Floats, views: Floats) -> bool:
+    """Against the backdrop. What stays put is a flaw in the plate, or a light that flickers."""
+    places = np.column_stack([trail[:, 1:3], np.ones(len(trail))])
+    steady = np.linalg.solve(views[trail[:, 0].astype(int)], places[..., None])[:, :2, 0]
+    return bool(np.ptp(steady, axis=0).max() > max(3, 0.5 * radius_of(trail)))
