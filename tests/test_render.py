@@ -1,6 +1,9 @@
 """Drawing, on hand-made poses and layers and on dragged things."""
 
+import subprocess
+import sys
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -313,3 +316,8 @@ def test_a_shrunk_layer_keeps_its_place_colour_and_depth(studio):
     assert np.average(np.mgrid[small.window.index] + 0.5, (1, 2), alpha) == pytest.approx([27.5, 25], abs=0.1)
     assert np.abs(255 * small.colour[alpha > 0, :3] - GREEN).max() < 1
     assert large.depth.min() <= small.depth[alpha > 0].min() <= small.depth.max() <= large.depth.max() + 1e-4
+
+
+def test_the_engines_own_process_never_imports_taichi():
+    code = "import sys, pipelines.physics.engine, pipelines.physics.preview; sys.exit('taichi' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parents[1])

@@ -11,10 +11,8 @@ from pipelines.media import read_picture
 from pipelines.perception.cutouts.cast import Cast, gather
 from pipelines.perception.lifting.camera import Camera
 from pipelines.perception.masks import size_of
-from pipelines.physics.preview import casts
 from pipelines.render.lens import Lens, drawn_size
 from pipelines.render.passes import whole
-from pipelines.render.shrinking import at_most
 from pipelines.scene import Framing, Scene
 from pipelines.scene.viewport import Viewport
 from pipelines.window import Window
@@ -55,6 +53,9 @@ def run(scene: Scene, *, passes: bool = False, preview: bool = False) -> Generat
     zoom = max((key.zoom for key in scene.camera), default=1)
     with clock("cut out"):
         if preview:
+            from pipelines.physics.preview import casts
+            from pipelines.render.shrinking import at_most
+
             cast, drawn = casts(scene, PREVIEW_SIDE * min(zoom, 2))
             framing = at_most(cast.framing, PREVIEW_SIDE)
         else:

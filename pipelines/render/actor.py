@@ -33,7 +33,7 @@ class Actor:
         """Part of it is fixed in the photo, so it keeps the shadow that it has there."""
         self.moved = float(figure.item.inserted)
         """From 0 while it is as in the photo to 1 once it has left; it never goes back."""
-        self._rest_discs = self._clusters.discs(mesh.points, mesh.normals)
+        self._rest_discs = self._clusters.discs(mesh.points, mesh.normals)[0]
         self.photographed_light: Floats = np.ones(len(self._rest_discs.centres))
         """The share of light that its neighbours in the photo left on each disc."""
         front = slice(0, len(mesh.points) // 2)
@@ -72,7 +72,7 @@ class Actor:
             normals = np.where(self.replaced[:, None], 0, normals)
         self._points, self._normals = points, normals
         self._shade: Floats | None = None
-        discs = self._clusters.discs(points, normals)
+        discs, growth = self._clusters.discs(points, normals)
         self.discs = Discs(discs.centres[self._kept_discs], discs.normals[self._kept_discs])
         self._turning = np.clip(self._light_on(normals) / self._own_light, *_GAINS)
         if self.moved < 1:
@@ -85,7 +85,6 @@ class Actor:
         rows[:, Vertex.pixel], rows[:, Vertex.position] = self._pixels, points
         rows[:, Vertex.nearness] = ((depths > 0.02 * camera.distance_m) & ~self.replaced) / np.maximum(depths, 1e-6)
         rows[:, Vertex.unmoved] = self._unmoved
-        growth = float(np.median(self._clusters.growth(points)))
         if abs(growth - self._growth) > 0.02 * self._growth:  # so that the fringe of an enlarged body is not torn
             self._growth, rows[:, Vertex.rest] = growth, self._mesh.points * max(growth, 1) ** 0.5
         return True

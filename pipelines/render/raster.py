@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from pipelines.arrays import Floats, Mask, Pixels
@@ -43,7 +44,7 @@ class Raster:
         sheets = np.column_stack([np.cumsum(widths * heights) - widths * heights, widths, heights])
         texture = [np.dstack([figure.cutout.colour, figure.cutout.alpha]).reshape(-1, 4) for figure in figures]
         device_photo = ti.ndarray(ti.types.vector(4, ti.u8), photo.shape[:2])
-        device_photo.from_numpy(np.dstack([photo, in_front]))
+        device_photo.from_numpy(cv2.merge([*cv2.split(photo), in_front]))
         self._device_vertices = to_device(self.vertices)
         self._canvas = Canvas(
             vertices=self._device_vertices,

@@ -98,15 +98,13 @@ class Clusters:
         gauges[groups[mesh.triangles[order]]] = order[:, None]
         self._gauges, self._gauge_sizes = mesh.triangles[gauges], sizes[gauges] + 1e-30
 
-    def growth(self, points: Floats) -> Floats:
-        """Each disc's area, over its area at rest."""
-        return np.asarray(triangle_areas(points, self._gauges) / self._gauge_sizes)
-
-    def discs(self, points: Floats, normals: Floats) -> Discs:
-        growth = self.growth(points)
+    def discs(self, points: Floats, normals: Floats) -> tuple[Discs, float]:
+        """With them, the factor by which the surface's area has typically grown."""
+        growths = triangle_areas(points, self._gauges) / self._gauge_sizes
+        typical = float(np.sort(growths)[len(growths) // 2])
         # Where parts tear away from each other, triangles stretch without end.
-        growth = np.minimum(growth, 2 * np.median(growth))
-        return Discs(self._sum @ points / self._areas, (self._sum @ normals) * growth[:, None])
+        normals = (self._sum @ normals) * np.minimum(growths, 2 * typical)[:, None]
+        return Discs(self._sum @ points / self._areas, normals), typical
 
     def mostly(self, vertices: Mask) -> Mask:
         """The discs that are mostly made of these vertices."""

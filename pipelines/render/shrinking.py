@@ -1,7 +1,7 @@
 """The same things, to be drawn on a smaller picture. Nothing changes in metres."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
@@ -15,9 +15,11 @@ from pipelines.perception.lifting.placing import Figure
 from pipelines.perception.lifting.setting import Setting
 from pipelines.perception.lifting.silhouette import Silhouette
 from pipelines.perception.masks import scaled
-from pipelines.render.layer import Layer
 from pipelines.scene import Framing
 from pipelines.window import Window
+
+if TYPE_CHECKING:  # It brings in Taichi, which only the worker may.
+    from pipelines.render.layer import Layer
 
 _BORDER = 3
 
@@ -51,7 +53,7 @@ class Shrinker:
         relief = replace(relief, camera=self._camera(relief.camera), silhouette=Silhouette.of(cutout))
         return replace(figure, cutout=cutout, relief=relief)
 
-    def layer(self, layer: Layer) -> Layer:
+    def layer(self, layer: "Layer") -> "Layer":
         if not layer.window:
             return layer
         alpha = layer.colour[..., 3:]
