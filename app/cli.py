@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from app import scoring
 from pipelines.errors import InputError, JostleError
 
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -109,3 +110,7 @@ def convert(
         formats = {"source_format": source_format, "out_format": out_format}
         for file in convert_file(source, out, **formats, size=parse_size(size), frames=frames, fps=fps):
             typer.echo(file)
+
+
+for _command in (scoring.track, scoring.score):
+    cli.command()(_failures_as_messages()(_command))

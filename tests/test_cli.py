@@ -107,3 +107,10 @@ def test_a_project_renders_and_its_exports_match_the_take(tmp_path):
     assert np.abs(recombined(*exported("layers")) - frames).max() < 12
     assert np.abs(read_picture(exported("png", "--motion-blur", 1)[2]) - frames[2]).max() > 30
     assert all(name in jostle("export", "--help").stdout for name in TARGETS)
+
+
+def test_track_and_score_put_bad_input_into_words(tmp_path):
+    gone = tmp_path / "gone.mp4"
+    for outcome in jostle("track", gone, "-o", tmp_path / "tracks.json"), jostle("score", gone, gone):
+        assert outcome.exit_code == 2
+        assert outcome.stderr.startswith(f"Error: {gone}")

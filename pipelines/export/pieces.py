@@ -1,7 +1,7 @@
 """A frame taken apart into things that each move their own way, so that they can be put back a little in time."""
 
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import cv2
 import numpy as np
@@ -119,7 +119,8 @@ def continued(picture: _Picture, known: Mask) -> _Picture:
         return picture
     unknown = (~known).astype(np.uint8)
     _, nearest = cv2.distanceTransformWithLabels(unknown, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
-    return picture[known].take(nearest - 1, axis=0)
+    values: NDArray[Any] = picture[known]
+    return cast("_Picture", values.take(np.asarray(nearest, np.int32) - 1, axis=0))
 
 
 def rewound(picture: _Picture, flow: Floats, share: float, *, blend: bool = True) -> _Picture:
