@@ -33,7 +33,7 @@ class Cord:
 
     @classmethod
     def of(cls, string: String, figure: Figure, framing: Framing, photo: Pixels) -> Self:
-        """Pale against a dark photo, and dark against a pale one."""
+        """A figure's strings are pale against a dark photo, and dark against a pale one."""
         relief, (at, to) = figure.relief, framing.to_result([[string.at], [string.to]])
         if relief.silhouette.inside_at(at)[0] < 0:
             outline = relief.silhouette.outline
@@ -42,7 +42,9 @@ class Cord:
         length = float(np.linalg.norm(tied - anchor))
         if string.length is not None:
             length = string.length * framing.scale * relief.metres_per_pixel
-        columns, rows = np.clip(at + _KNOTS * (to - at), 0, np.subtract(framing.size, 1)).astype(int).T
+        starts, ends = framing.to_result([(each.at, each.to) for each in figure.item.strings]).transpose(1, 0, 2)
+        passed = starts + _KNOTS[..., None] * (ends - starts)
+        columns, rows = np.clip(passed, 0, np.subtract(framing.size, 1)).astype(int).T
         return cls(anchor, tied, length, _DARK if photo[rows, columns].mean() > 135 else _PALE)
 
     def _curve(self, camera: Camera, end: Floats) -> Floats:
