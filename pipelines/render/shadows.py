@@ -60,9 +60,11 @@ class Discs:
         """1 where their shadow can fall, or within `slack` of there, easing to 0 beyond."""
         middle, radius = self.bounds
         drop = max(float(middle[1]), 0) / light.direction[1]
-        along = np.clip((middle - points) @ light.direction, 0, drop)
-        apart = np.linalg.norm(points - middle + along[:, None] * light.direction, axis=1) - slack
-        ease = np.clip(2 - apart / (radius + 0.5 * light.spread * along + 1e-9), 0, 1)
+        offsets = (middle - points).astype(np.float32, copy=False)
+        towards = offsets @ light.direction.astype(np.float32)
+        along = np.clip(towards, 0, float(drop))
+        apart = np.sqrt(np.maximum(np.einsum("ij,ij->i", offsets, offsets) - along * (2 * towards - along), 0)) - slack
+        ease = np.clip(2 - apart / (radius + 0.5 * float(light.spread) * along + 1e-9), 0, 1)
         ease *= np.clip(2 - (along - slack) / (0.5 * _LONGEST_RADII * radius), 0, 1)
         return np.asarray(ease * ease * (3 - 2 * ease))
 
@@ -146,6 +148,8 @@ class Floor:
     def _contact(self, surface: Discs, reach: float) -> Floats:
         """From 0 to 1, how closely the underside covers each grid point: a crevice too fine for the discs."""
         low = np.flatnonzero((surface.centres[:, 1] < 2 * reach) & (surface.normals[:, 1] < 0))
+        if not len(low):
+            return np.zeros(self.shape, np.float32)
         pixels, depths = self._camera.project(surface.centres[low] * (1, 0, 1))
         cell_area = self.step.prod() * self._camera.metres_per_pixel(1) ** 2 * depths**3 / self._camera.height_m
         closeness = (1 - np.maximum(surface.centres[low, 1], 0) / (2 * reach)) ** 3
