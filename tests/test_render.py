@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from test_engine import BLUE, HEIGHT, RED, WIDTH, Studio, showing
 
@@ -187,7 +187,7 @@ def test_a_preview_is_small_and_a_change_of_material_reuses_cut_outs_and_fill(st
 
     scene = studio.scene(plant("fixed"), finger, frames=3, size=[960, 720])
     assert film(scene, preview=True)[0].pixels.shape == (360, 480, 3)
-    monkeypatch.delattr("pipelines.physics.preview.gather")
+    monkeypatch.delattr("pipelines.physics.engine.gather")
     monkeypatch.delattr("pipelines.perception.background.erase.erase")
     changed = Scene.model_validate(
         {"background": scene.background, "objects": [plant("rubber"), finger], "frames": 3, "size": [960, 720]}
@@ -321,3 +321,42 @@ def test_a_shrunk_layer_keeps_its_place_colour_and_depth(studio):
 def test_the_engines_own_process_never_imports_taichi():
     code = "import sys, pipelines.physics.engine, pipelines.physics.preview; sys.exit('taichi' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parents[1])
+
+
+places = st.tuples(st.integers(-80, WIDTH + 80), st.integers(-80, HEIGHT + 80))
+regions = st.builds(
+    lambda at, size: [*at, at[0] + size[0], at[1] + size[1]], places, st.tuples(*[st.sampled_from([1, 40, 400])] * 2)
+)
+
+
+@settings(max_examples=8, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+@given(
+    at=st.tuples(st.integers(20, WIDTH - 20), st.integers(20, HEIGHT - 20)),
+    strings=st.lists(st.fixed_dictionaries({"to": places, "length": st.sampled_from([None, 1, 900])}), max_size=2),
+    preview=st.booleans(),
+    keys=st.fixed_dictionaries(
+        {
+            "view": st.sampled_from(["side", 30, "top"]),
+            "size": st.sampled_from([None, (64, 64), (561, 333)]),
+            "water": st.fixed_dictionaries(
+                {
+                    "region": st.none() | regions,
+                    "y": st.none() | st.integers(-20, 260),
+                    "waves": st.sampled_from([0, 1]),
+                }
+            ),
+            "ledges": st.lists(
+                st.fixed_dictionaries({"points": st.lists(places, min_size=2, max_size=4, unique=True)}), max_size=2
+            ),
+            "camera": st.sampled_from([[], ZOOM]),
+        }
+    ),
+)
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_any_surroundings_are_drawn_and_recombine(tmp_path_factory, at, strings, preview, keys):
+    studio = Studio(tmp_path_factory.mktemp("scene"))
+    item = studio.sticker(at, 60) | {"strings": [string | {"at": at} for string in strings]}
+    for frame in film(studio.scene(item, frames=3, **keys), passes=True, preview=preview):
+        assert np.abs(recombined(frame.passes) - frame.pixels).max() <= 2
+        assert np.isfinite(frame.passes.flow).all()
+        assert (frame.passes.depth > 0).all()

@@ -17,8 +17,6 @@ from pipelines.scene import Framing, Scene
 from pipelines.scene.viewport import Viewport
 from pipelines.window import Window
 
-PREVIEW_SIDE = 480
-
 
 @dataclass(frozen=True)
 class Shot:
@@ -46,7 +44,7 @@ class Shot:
 def run(scene: Scene, *, passes: bool = False, preview: bool = False) -> Generator[Event, None, None]:
     """With `passes`, each frame has its `Passes`.
 
-    A `preview` has at most `PREVIEW_SIDE` pixels on its long side, and its points are in those pixels.
+    A `preview` has at most `preview.SIDE` pixels on its long side, and its points are in those pixels.
     """
     clock = Stopwatch()
     yield Progress("Cutting out")
@@ -54,10 +52,8 @@ def run(scene: Scene, *, passes: bool = False, preview: bool = False) -> Generat
     with clock("cut out"):
         if preview:
             from pipelines.physics.preview import casts
-            from pipelines.render.shrinking import at_most
 
-            cast, drawn = casts(scene, PREVIEW_SIDE * min(zoom, 2))
-            framing = at_most(cast.framing, PREVIEW_SIDE)
+            framing, cast, drawn = casts(scene, lambda: _cast(scene, zoom))
         else:
             framing, cast = _cast(scene, zoom)
             drawn = cast

@@ -8,24 +8,28 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Generic, TypeVar
 
-from pipelines.perception.cutouts.cast import Cast, gather
+from pipelines.perception.cutouts.cast import Cast
 from pipelines.perception.lifting.camera import Camera
 from pipelines.perception.lifting.placing import Figure, stage
 from pipelines.render.shrinking import Shrinker, at_most
-from pipelines.scene import Scene, SceneObject
+from pipelines.scene import Framing, Scene, SceneObject
 
+SIDE = 480
+"""The most pixels on a preview's long side."""
+_SHARPEST_ZOOM = 2
 _KEPT = 4
 _Result = TypeVar("_Result")
 
 
-def casts(scene: Scene, side: float) -> tuple[Cast, Cast]:
-    """The scene's cast, and the same with at most `side` pixels on the long side."""
+def casts(scene: Scene, gather: Callable[[], tuple[Framing, Cast]]) -> tuple[Framing, Cast, Cast]:
+    """From the video's framing and cast: the preview's framing, that cast, and the small one that is drawn."""
 
-    def compute() -> tuple[Cast, Cast]:
-        cast = gather(scene)
-        return cast, Shrinker(cast.framing, at_most(cast.framing, side)).cast(cast)
+    def compute() -> tuple[Framing, Cast, Cast]:
+        framing, cast = gather()
+        zoom = min(max((key.zoom for key in scene.camera), default=1), _SHARPEST_ZOOM)
+        return at_most(framing, SIDE), cast, Shrinker(cast.framing, at_most(cast.framing, SIDE * zoom)).cast(cast)
 
-    return _remembered(_Work((_looks(scene), side), compute))
+    return _remembered(_Work(_looks(scene), compute))
 
 
 def staged(scene: Scene, cast: Cast, shrinker: Shrinker) -> tuple[Camera, list[Figure], list[Figure]]:
