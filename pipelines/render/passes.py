@@ -25,12 +25,10 @@ def separate(frame: Pixels, background: Pixels, shadows: Pixels, alpha: Pixels) 
     colour = np.rint(np.clip((wanted - (1 - cover) * had) / np.maximum(cover, 1e-6), 0, 255)) * (cover > 0)
     fits = np.abs(cover * colour + (1 - cover) * had - wanted) < 0.75
     needed = np.clip((wanted - cover * colour) / (1 - cover), 0, 255)
-    # In a shadow, what is darker than the guess is more shadow. All else is the background's own grain.
-    shaded = (shadows[open_] < 255).any(1, keepdims=True)
-    behind = np.where(fits, background[open_], np.maximum(shaded * background[open_], np.rint(needed)))
+    behind = np.where(fits, background[open_], np.maximum(background[open_], np.rint(needed)))
     background, shadows = background.copy(), shadows.copy()
     objects[open_[0], open_[1], :3], background[open_] = colour, behind
-    shadows[open_] = np.where(fits, shadows[open_], np.rint(np.minimum(255 * (needed + 0.01) / (behind + 0.01), 255)))
+    shadows[open_] = np.where(fits, shadows[open_], np.rint(np.minimum(255 * needed / np.maximum(behind, 1), 255)))
     return background, shadows, np.asarray(objects, np.uint8)
 
 
