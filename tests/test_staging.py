@@ -75,6 +75,18 @@ def test_a_graze_a_freed_object_and_an_inserted_one_are_not_anchored(thing):
     assert figure.item == scene.objects[0]
 
 
+@settings(max_examples=12)
+@given(st.integers(0, 320), st.integers(0, 240), st.integers(3, 420), st.booleans())
+def test_anchoring_leaves_what_the_picture_shows_as_it_was(x, y, radius, dragged):
+    mask = disc(x, y, radius)
+    _, _, (figure,) = staged((mask, {"path": [[x, y], [160, 120]]} if dragged else {}))
+    cutout, (rows, columns) = figure.cutout, np.nonzero(mask & PICTURE)
+    shown = rows - 100 - cutout.top, columns - 100 - cutout.left
+    assert cutout.alpha[shown].all()
+    assert not cutout.parts[shown].any()
+    assert cutout.colour[shown][:, 0] == pytest.approx(X[rows, columns] / 500 + 0.2, abs=1e-6)
+
+
 def test_an_arm_that_reaches_in_runs_on_straight_and_as_far_as_its_path_needs():
     arm = (abs(Y - 60 - 0.3 * X) < 12) & (X < 90)
     _, _, (figure, ball) = staged((arm, {"path": [[80, 84], [230, 100]]}), (disc(250, 190), {}))

@@ -14,21 +14,29 @@ DAB = 1.5
 """Cells of SAM's grid: the radius that a click changes where SAM sees nothing, and the widest seam."""
 
 
-def correct(picture: Pixels, mask: Mask, *, add: Floats, subtract: Floats, quick: bool) -> Mask:
-    """The mask with the (n, 2) points to `add` on it, and then with those to `subtract` off it."""
+def correct(picture: Pixels, mask: Mask, preview: Mask, *, add: Floats, subtract: Floats, quick: bool) -> Mask:
+    """The mask with the (n, 2) points to `add` on it, and then with those to `subtract` off it.
+
+    What each click means is decided on the mask's `preview`, so that the result is what the user saw.
+    """
     seen, size, mask = overview(picture), size_of(picture), mask.copy()
+    guide = resized_mask(preview, (GRID, GRID))
     cell = max(max(size) / GRID, 1)
     for adding, clicks, others in ((True, add, subtract), (False, subtract, add)):
         for click in clicks:
             x, y = np.minimum(click.astype(int), np.subtract(size, 1))
-            if mask[y, x] == adding:
-                continue
-            points = np.vstack([click, others]) * size_of(seen) / size
-            logits = prompting.correction(seen, resized_mask(mask, (GRID, GRID)), points, adding=adding)
-            piece = outline(picture, Window(0, 0, *size), logits, quick=quick, look_closer=False)
-            if not piece[y, x]:
+            row, column = y * GRID // size[1], x * GRID // size[0]
+            piece = np.zeros_like(mask)
+            if guide[row, column] != adding:
+                points = np.vstack([click, others]) * size_of(seen) / size
+                logits = prompting.correction(seen, guide, points, adding=adding)
+                guide = np.where(logits > 0, adding, guide)
+                piece = outline(picture, Window(0, 0, *size), logits, quick=quick, look_closer=False)
+            if mask[y, x] != adding and not piece[y, x]:
                 rows, columns = np.ogrid[: size[1], : size[0]]
                 piece |= (rows - y) ** 2 + (columns - x) ** 2 <= (DAB * cell) ** 2
+            if not piece.any():
+                continue
             near = Window.around(piece).grown(8 * cell, within=mask).index
             if adding:
                 mask[near] |= piece[near] | between([mask[near], piece[near]], DAB * cell)

@@ -20,6 +20,8 @@ SURE = 0.85
 QUICK_GUESSES = 2
 LARGEST_CUT = 0.85
 """The share of a selection that one click may take away."""
+LEFTOVER = 0.6
+"""Of its score: how far a piece is trusted that is only what another reading leaves over, and no thing in itself."""
 OUTSIDE = -8.0
 """Logits that leave no doubt."""
 SUBJECT_CLICKS = ((0.5, 0.5), (0.5, 0.3), (0.5, 0.7), (0.3, 0.55), (0.7, 0.55), (0.15, 0.6), (0.85, 0.6), (0.5, 0.85))
@@ -89,7 +91,8 @@ def correction(picture: Pixels, mask: Mask, points: Floats, *, adding: bool) -> 
             piece = _piece_at(core | (away <= 1), rows[0], columns[0])
             allowed = not piece[rows[1:], columns[1:]].any() and (adding or piece.sum() < LARGEST_CUT * mask.sum())
             if allowed:
-                options.append((_confidence(each) * _enclosure(each.mask) ** 2, piece, sign * each.logits))
+                trust = 1 if sign > 0 else LEFTOVER
+                options.append((trust * _confidence(each) * _enclosure(each.mask) ** 2, piece, sign * each.logits))
     if not options:
         return np.full(mask.shape, OUTSIDE, np.float32)
     # Taking too little away costs one more click, and taking too much cannot be mended by the same kind.

@@ -1,12 +1,13 @@
 """Which pixels of a picture a selection means."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
 from PIL import Image
 
-from pipelines.arrays import Floats, Mask, Pixels
+from pipelines.arrays import Mask, Pixels
 from pipelines.cache import Arrays, cached, fingerprint
 from pipelines.errors import InputError
 from pipelines.perception.cutouts.choice import Choice, opaque
@@ -14,7 +15,7 @@ from pipelines.perception.masks import overview, resized_mask, size_of
 from pipelines.scene import Selection
 from pipelines.window import Window
 
-METHOD = 9
+METHOD = 10
 """Part of every cache key of masks and cut-outs. Raise it when a change alters them."""
 BACKDROP = 235
 """The grey that shows through a transparent picture: nearly paper, yet a white object keeps its outline on it."""
@@ -57,8 +58,7 @@ def mask_of(
     if isinstance(choice.start, np.ndarray) and not (len(choice.add) or len(choice.subtract)):
         mask = choice.start
     else:
-        seen = overview(picture) if quick else picture
-        mask = _clicked(seen, np.divide(size_of(seen), size_of(picture)), choice, beside, quick=quick)
+        mask = _clicked(overview(picture) if quick else picture, size_of(picture), choice, beside, quick=quick)
     mask = choice.painted(resized_mask(mask, size), np.divide(size, size_of(picture)))
     if picture.shape[2] == 4 and choice.brush:
         mask = mask & (cv2.resize(picture[..., 3], size, interpolation=cv2.INTER_NEAREST_EXACT) > 0)
@@ -77,8 +77,9 @@ def flattened(picture: Pixels) -> Pixels:
     return np.array(backdrop)
 
 
-def _clicked(seen: Pixels, scale: Floats, choice: Choice, beside: Sequence[Choice], *, quick: bool) -> Mask:
-    """The mask before the brush, in the pixels of the picture as `seen`: `scale` times the choice's."""
+def _clicked(seen: Pixels, size: tuple[int, int], choice: Choice, beside: Sequence[Choice], *, quick: bool) -> Mask:
+    """The mask before the brush, in the pixels of the picture as `seen`. The choice is in those of its own `size`."""
+    scale = np.divide(size_of(seen), size)
     start, add, subtract = choice.start, choice.add * scale, choice.subtract * scale
     prompt = (np.reshape(start, (-1, 2)) * scale).ravel() if isinstance(start, tuple) else None
     point = prompt[None] if prompt is not None and len(prompt) == 2 else np.empty((0, 2))
@@ -93,7 +94,9 @@ def _clicked(seen: Pixels, scale: Floats, choice: Choice, beside: Sequence[Choic
     def corrected() -> Mask:
         from pipelines.perception.cutouts.corrections import correct
 
-        return correct(flattened(seen), first, add=np.vstack([add, point]), subtract=subtract, quick=quick)
+        plain = replace(choice, add=np.empty((0, 2)), subtract=np.empty((0, 2)))
+        preview = _clicked(overview(seen), size, plain, beside, quick=True)
+        return correct(flattened(seen), first, preview, add=np.vstack([add, point]), subtract=subtract, quick=quick)
 
     mask = first = resized_mask(start, size_of(seen)) if isinstance(start, np.ndarray) else _kept(key, seen, traced)
     if len(add) or len(subtract):

@@ -132,7 +132,7 @@ def _cuts_at_top(alpha: Floats, side: int) -> Iterator[Cut]:
         coverage = np.zeros_like(alpha[0])
         soft = slice(max(run.start - 4, 0), run.stop + 4)
         coverage[soft] = alpha[_SLACK_PX, soft]
-        yield Cut(side, coverage, float(np.clip(slope, -_STEEPEST, _STEEPEST)), len(rows))
+        yield Cut(side, coverage, float(np.clip(slope, -_STEEPEST, _STEEPEST)), max(len(rows) // 3, 2))
 
 
 def _placed(layer: NDArray[Any], cutout: Cutout, window: Window, mode: Any = "constant") -> NDArray[Any]:
