@@ -70,7 +70,7 @@ class Clip:
         reformatter = VideoReformatter()
         with _opened(self.path) as container:
             stream = container.streams.video[0]
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             decoded = container.decode(stream)
             frame, reached = next(decoded), 0
             orientation = _orientation(frame)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pipelines.arrays import Floats
 from pipelines.media import read_picture
 from pipelines.metrics.trajectories import Trajectories
 from pipelines.scene import Framing, Scene, Tracks
@@ -19,7 +20,7 @@ def drawn_tracks(scene: Scene) -> Tracks | None:
     height, width = read_picture(scene.background).shape[:2]
     framing = Framing.of(scene, (width, height))
     times = np.arange(scene.frames) / scene.fps
-    points = np.empty((len(paths), scene.frames, 2))
+    points: Floats = np.empty((len(paths), scene.frames, 2))
     for track, (item, path) in zip(points, paths.items(), strict=True):
         track[:] = framing.to_result(np.column_stack([np.interp(times, path[:, 0], path[:, n]) for n in (1, 2)]))
         if item.after == "release":

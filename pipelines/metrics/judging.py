@@ -41,9 +41,8 @@ class Reference:
     options: Options = field(default_factory=Options)
 
     @classmethod
-    def of_paths(cls, drawn: Tracks, options: Options | None = None) -> Self:
-        tracks, options = Trajectories.of(drawn), options or Options()
-        return cls(tracks, tracks if options.seeded else None, drawn=True, options=options)
+    def of_tracks(cls, tracks: Trajectories, options: Options, *, drawn: bool) -> Self:
+        return cls(tracks, tracks if options.seeded else None, drawn=drawn, options=options)
 
     @classmethod
     def read(cls, path: Path, options: Options, *, seeds: Path | None = None) -> Self:
@@ -51,8 +50,8 @@ class Reference:
         starts = None if seeds is None else read_seeds(seeds, options)
         if clip := clip_at(path):
             return cls(track_clip(clip, starts, tracker=options.tracker)[0], starts, clip=clip, options=options)
-        tracks = read_seeds(path, options)
-        return cls(tracks, starts or (tracks if options.seeded else None), drawn=is_scene(path), options=options)
+        reference = cls.of_tracks(read_seeds(path, options), options, drawn=is_scene(path))
+        return replace(reference, seeds=starts) if starts else reference
 
     def score(self, path: Path, on_progress: OnProgress = lambda _: None) -> Score:
         """Of a track file, a video, or a result folder's video."""
@@ -61,7 +60,7 @@ class Reference:
             if is_scene(path):
                 raise InputError(f"{path}: a scene can only be the reference; put it first, and its video after it")
             tracks = read_tracks(path, format=self.options.format, size=self.options.size)
-            return score_tracks(self.tracks, tracks, drawn=self.drawn)
+            return self._score_tracks(tracks)
         found, radii = track_clip(clip, self.seeds, tracker=self.options.tracker, on_progress=on_progress)
         drifts = look_drifts(clip, found, radii)
         if clip.size == tuple(side // 2 * 2 for side in self.tracks.size):
@@ -69,11 +68,21 @@ class Reference:
         score = replace(score_tracks(self.tracks, found, drawn=self.drawn), look_drifts=drifts)
         return replace(score, pictures=compare_pictures(self.clip, clip, self.options.measures)) if self.clip else score
 
+    def _score_tracks(self, tracks: Tracks) -> Score:
+        score = score_tracks(self.tracks, tracks, drawn=self.drawn)
+        if not (self.drawn and self.seeds and score.extra):
+            return score
+        # As in a video, only the drawn objects count: a perfect take must not be punished for those that it pushed.
+        matched = {pair.candidate for pair in score.pairs}
+        return self._score_tracks(
+            tracks.model_copy(update={"tracks": tuple(t for t in tracks.tracks if t.id in matched)})
+        )
+
 
 def score_take(scene: Scene, video: Path) -> Score | None:
     """How well the video's pixels follow the scene's drawn paths. None if it has none."""
     drawn = drawn_tracks(scene)
-    return None if drawn is None else Reference.of_paths(drawn).score(video)
+    return None if drawn is None else Reference.of_tracks(Trajectories.of(drawn), Options(), drawn=True).score(video)
 
 
 def video_at(path: Path) -> Path | None:

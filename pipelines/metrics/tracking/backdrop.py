@@ -6,18 +6,19 @@ from itertools import chain
 import cv2
 import numpy as np
 
-from pipelines.arrays import Floats, Pixels
+from pipelines.arrays import Floats
+from pipelines.metrics.tracking.blobs import Raster
 from pipelines.metrics.tracking.camera import CameraFollower, corners_of, travel
 from pipelines.metrics.tracking.plate import clean_plate
 
 _MOST_SAMPLES = 28
 _STILL_PIXELS = 0.4
 
-_Sample = tuple[Pixels, Floats]
+_Sample = tuple[Raster, Floats]
 """A frame and its view."""
 
 
-def backdrops(frames: Iterator[Pixels]) -> Iterator[tuple[Pixels, Floats]]:
+def backdrops(frames: Iterator[Raster]) -> Iterator[tuple[Raster, Floats]]:
     """For each frame, its backdrop and the camera's (3, 3) view. Reads ahead, but keeps only a few frames.
 
     One plate serves until the camera has travelled half a picture.

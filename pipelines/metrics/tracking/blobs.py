@@ -1,11 +1,14 @@
 """The connected areas of a map of ones and zeros."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from pipelines.arrays import Pixels
+Raster = NDArray[Any]
+"""Bytes, (h, w) or (h, w, 3). OpenCV's own annotations do not keep track of the element type."""
 
 SMALLEST_AREA = 10
 _SPECK = 0.008
@@ -13,7 +16,7 @@ _SPECK = 0.008
 _MOST = 300
 
 
-def blobs(marks: Pixels, *, margin: int) -> Iterator[tuple[tuple[slice, slice], Pixels]]:
+def blobs(marks: Raster, *, margin: int) -> Iterator[tuple[tuple[slice, slice], Raster]]:
     """Largest first and without specks: a window around each, and a map of that window which is 1 on the blob.
 
     Tracing outlines is several times as fast as labelling every pixel of a map that is mostly empty.
@@ -30,9 +33,9 @@ def blobs(marks: Pixels, *, margin: int) -> Iterator[tuple[tuple[slice, slice], 
         inside = cv2.drawContours(
             np.zeros_like(marks[window]), outlines[n : n + 1], 0, (1,), cv2.FILLED, offset=(-left, -top)
         )
-        yield window, inside & marks[window]
+        yield window, marks[window] & inside
 
 
-def without_holes(marks: Pixels) -> Pixels:
+def without_holes(marks: Raster) -> Raster:
     outlines, _ = cv2.findContours(marks, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     return cv2.drawContours(np.zeros_like(marks), outlines, -1, (1,), cv2.FILLED)

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from pipelines.arrays import Floats, Pixels
+from pipelines.arrays import Floats
+from pipelines.metrics.tracking.blobs import Raster
 
 _CELLS = 10
 """A side. Each gives one corner at most, so that a richly textured object cannot outvote the background."""
@@ -15,10 +16,12 @@ _AGREEMENT_PIXELS = 0.6
 class CameraFollower:
     """Where too little of the picture has texture that moves as one, the camera is taken to stand still."""
 
-    def __init__(self, first: Pixels) -> None:
+    def __init__(self, first: Raster) -> None:
+        self._corners: Raster
+        self._since_key: Floats
         self._take_key(cv2.cvtColor(first, cv2.COLOR_RGB2GRAY), np.eye(3))
 
-    def see(self, frame: Pixels) -> Floats:
+    def see(self, frame: Raster) -> Floats:
         """The (3, 3) similarity from the first frame's pixel indices to this frame's."""
         grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
         agreeing = self._follow_corners(grey) if len(self._corners) >= _FEWEST_AGREEING else 0
@@ -28,12 +31,12 @@ class CameraFollower:
             self._take_key(grey, view)
         return view
 
-    def _follow_corners(self, grey: Pixels) -> int:
+    def _follow_corners(self, grey: Raster) -> int:
         guess = cv2.transform(self._corners, self._since_key[:2])
-        moved, found, _ = cv2.calcOpticalFlowPyrLK(
+        moved, status, _ = cv2.calcOpticalFlowPyrLK(
             self._key, grey, self._corners, guess, winSize=(13, 13), maxLevel=2, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
         )
-        found = found.ravel() > 0
+        found = status.ravel() > 0
         if found.sum() < _FEWEST_AGREEING:
             return 0
         fit, agree = cv2.estimateAffinePartial2D(
@@ -44,7 +47,7 @@ class CameraFollower:
         self._since_key = np.vstack([fit, (0, 0, 1)])
         return int(agree.sum())
 
-    def _take_key(self, grey: Pixels, view: Floats) -> None:
+    def _take_key(self, grey: Raster, view: Floats) -> None:
         self._key, self._key_view, self._since_key, self._age = grey, view, np.eye(3), 0
         strength = cv2.cornerMinEigenVal(cv2.blur(grey, (3, 3)), 5)
         tall, wide = max(1, (grey.shape[0] - 16) // _CELLS), max(1, (grey.shape[1] - 16) // _CELLS)

@@ -47,7 +47,7 @@ def find_objects(clip: Clip, on_progress: OnProgress) -> Sightings:
 def follow_seeds(clip: Clip, seeds: Sequence[Seed], on_progress: OnProgress) -> Sightings:
     """The points that the seeds name, each staying on its own spot of its object."""
     run = _Run(clip)
-    starts = [seed.point / run.scale - 0.5 for seed in seeds]
+    starts = np.reshape([seed.point for seed in seeds], (-1, 2)) / run.scale - 0.5
     under = _things_under(run, seeds, starts, lambda index: on_progress(0.7 * index / clip.count))
     points, radii = np.full((len(seeds), clip.count, 2), np.nan), np.zeros(len(seeds))
     hints: dict[int, Floats] = {}
@@ -95,7 +95,7 @@ class _Run:
             things = foreground(frame, backdrop)
             busy = np.count_nonzero(things) > _BUSY * things.size
             pieces = [] if busy else sorted(find_pieces(frame, things), key=lambda piece: -piece.area)[:_MOST_PIECES]
-            self.busy_frames += busy
+            self.busy_frames += int(busy)
             self.views.append(view)
             yield index, self.linker.see(pieces, index)
 
@@ -110,7 +110,7 @@ class _Run:
 
 
 def _things_under(
-    run: _Run, seeds: Sequence[Seed], starts: list[Floats], on_frame: Callable[[int], None]
+    run: _Run, seeds: Sequence[Seed], starts: Floats, on_frame: Callable[[int], None]
 ) -> dict[int, tuple[Mover, Piece]]:
     """By seed, the moving thing that it lies on and that thing's first piece, where the thing shows clearly."""
     under: dict[int, tuple[Mover, Piece]] = {}

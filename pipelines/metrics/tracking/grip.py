@@ -9,8 +9,8 @@ from typing import Self
 import cv2
 import numpy as np
 
-from pipelines.arrays import Floats, Pixels
-from pipelines.metrics.tracking.blobs import without_holes
+from pipelines.arrays import Floats
+from pipelines.metrics.tracking.blobs import Raster, without_holes
 
 _HALF = 14
 """A patch has this many cells on each side of its middle one."""
@@ -33,7 +33,7 @@ class Pose:
 class Pyramid:
     """A frame, from which patches of any size are cut without aliasing."""
 
-    def __init__(self, frame: Pixels) -> None:
+    def __init__(self, frame: Raster) -> None:
         self._levels = [cv2.GaussianBlur(frame, (3, 3), 0)]
         self.diagonal = float(np.hypot(*frame.shape[:2]))
         self.size = frame.shape[1], frame.shape[0]
@@ -70,7 +70,8 @@ class Grip:
         centre, largest = complex(places.mean()), _RADII[-1] * frame.diagonal
         radius = float(np.quantile(abs(places - centre), 0.98)) + 2
         pose = Pose(point, largest / _HALF) if radius > largest else Pose(centre, radius / _HALF)
-        grip = cls(frame, point, pose, cv2.GaussianBlur(_cut(without_holes(shape), pose, _HALF), (3, 3), 0))
+        weights: Raster = cv2.GaussianBlur(_cut(without_holes(shape), pose, _HALF), (3, 3), 0)
+        grip = cls(frame, point, pose, weights)
         grip._from_outline = (pose.centre - centre) / pose.cell
         return grip
 
@@ -80,7 +81,7 @@ class Grip:
         weights = np.exp(-2 * abs(_CELLS / _HALF) ** 2) * (abs(_CELLS) <= _HALF)
         for share in _RADII:
             pose = Pose(point, share * frame.diagonal / _HALF)
-            slopes = np.stack(np.gradient(frame.cut(pose), axis=(0, 1))).reshape(2, -1)
+            slopes = np.array(np.gradient(frame.cut(pose), axis=(0, 1))).reshape(2, -1)
             if np.linalg.eigvalsh(slopes * weights.repeat(3) @ slopes.T)[0] > _ENOUGH_TEXTURE * 3 * weights.sum():
                 break
         return cls(frame, point, pose, weights)
@@ -172,7 +173,7 @@ def _xy(place: complex) -> tuple[float, float]:
     return place.real, place.imag
 
 
-def _cut(picture: Pixels, pose: Pose, half: int) -> Floats:
+def _cut(picture: Raster, pose: Pose, half: int) -> Floats:
     corner = pose.centre - pose.cell * complex(half, half)
     matrix = np.column_stack([_xy(pose.cell), _xy(1j * pose.cell), _xy(corner)])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP

@@ -7,8 +7,8 @@ from typing import Self
 import cv2
 import numpy as np
 
-from pipelines.arrays import Floats, Ints, Mask, Pixels
-from pipelines.metrics.tracking.blobs import blobs, without_holes
+from pipelines.arrays import Floats, Ints, Mask
+from pipelines.metrics.tracking.blobs import Raster, blobs, without_holes
 
 _MOST_PEAKS = 200
 
@@ -54,7 +54,7 @@ class Piece:
         return type(self)(np.concatenate([self.pixels, other.pixels]), self.blob)
 
 
-def find_pieces(frame: Pixels, things: Pixels) -> list[Piece]:
+def find_pieces(frame: Raster, things: Raster) -> list[Piece]:
     pieces = []
     for blob, (window, area) in enumerate(blobs(things, margin=0)):
         shape, top, left = area > 0, window[0].start, window[1].start
@@ -98,4 +98,4 @@ def _bulges(shape: Mask) -> tuple[Ints, Floats]:
         line = np.rint(places[widest] + steps * apart).astype(int)
         necked = depth[line[..., 1], line[..., 0]].min(axis=0) < np.minimum(0.8 * radii[waiting], widths[waiting])
         waiting = waiting[necked & (np.hypot(*apart.T) > 0.6 * (radii[waiting] + radii[widest]))]
-    return places[kept], radii[kept]
+    return places[kept], radii[kept].astype(float)

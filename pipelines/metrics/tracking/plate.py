@@ -3,13 +3,13 @@
 import cv2
 import numpy as np
 
-from pipelines.arrays import Mask, Pixels
-from pipelines.metrics.tracking.blobs import blobs, without_holes
+from pipelines.arrays import Mask
+from pipelines.metrics.tracking.blobs import Raster, blobs, without_holes
 from pipelines.metrics.tracking.foreground import contrast, exposed_like, strongest_channel
 from pipelines.perception.masked import spread
 from pipelines.perception.masks import grown, pieces
 
-Layer = tuple[Pixels, Pixels]
+Layer = tuple[Raster, Raster]
 """A frame, and a map that is 1 where it covers the plate."""
 
 _GHOST_CONTRAST = 20
@@ -18,12 +18,12 @@ _DOUBTFUL = 0.15
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
-def clean_plate(layers: list[Layer]) -> Pixels:
+def clean_plate(layers: list[Layer]) -> Raster:
     """The background of these aligned frames."""
     middle = layers[len(layers) // 2][0]
     layers = [(exposed_like(frame, middle), covered) for frame, covered in layers]
     plate = _median(layers)
-    np.copyto(plate, layers[-1][0], where=~np.any([covered for _, covered in layers], axis=0)[..., None])
+    np.copyto(plate, layers[-1][0], where=_coverage(layers)[..., None] == 0)
     doubtful = _doubtful(plate, layers)
     for frame, covered in layers:
         _remove_ghosts(plate, frame, covered)
@@ -32,10 +32,14 @@ def clean_plate(layers: list[Layer]) -> Pixels:
     return plate
 
 
-def _median(layers: list[Layer]) -> Pixels:
+def _coverage(layers: list[Layer]) -> Raster:
+    return np.asarray(np.sum([covered for _, covered in layers], axis=0, dtype=np.uint8))
+
+
+def _median(layers: list[Layer]) -> Raster:
     """Found bit by bit, which on bytes is ten times as fast as sorting."""
     frames = [frame if covered.all() else frame | ((covered - 1)[..., None]) for frame, covered in layers]
-    half = (np.sum([covered for _, covered in layers], axis=0, dtype=np.uint8) // 2)[..., None].repeat(3, axis=2)
+    half = (_coverage(layers) // 2)[..., None].repeat(3, axis=2)
     median = np.zeros_like(frames[0])
     for bit in 128 >> np.arange(8, dtype=np.uint8):
         trial, below = median | bit, np.zeros_like(median)
@@ -45,11 +49,13 @@ def _median(layers: list[Layer]) -> Pixels:
     return median
 
 
-def _remove_ghosts(plate: Pixels, frame: Pixels, covered: Pixels) -> None:
+def _remove_ghosts(plate: Raster, frame: Raster, covered: Raster) -> None:
     """A thing that lingers gets into the median. Where plate and frame differ, the thing is in the one that has an
     edge around that area, so the plate takes the frame's pixels if the edge is its own.
     """
-    differs = cv2.morphologyEx((contrast(frame, plate) > _GHOST_CONTRAST) * covered, cv2.MORPH_OPEN, _SQUARE)
+    differs = cv2.morphologyEx(
+        covered & (contrast(frame, plate) > _GHOST_CONTRAST).view(np.uint8), cv2.MORPH_OPEN, _SQUARE
+    )
     for window, area in blobs(differs, margin=4):
         rim = cv2.morphologyEx(area, cv2.MORPH_GRADIENT, _SQUARE)
         in_plate, in_frame = (
@@ -57,20 +63,20 @@ def _remove_ghosts(plate: Pixels, frame: Pixels, covered: Pixels) -> None:
             for picture in (plate, frame)
         )
         if in_frame < 0.85 * in_plate:
-            wider = cv2.dilate(area, _SQUARE, iterations=2) & covered[window]
+            wider = covered[window] & cv2.dilate(area, _SQUARE, iterations=2)
             np.copyto(plate[window], frame[window], where=wider[..., None] > 0)
 
 
-def _doubtful(median: Pixels, layers: list[Layer]) -> Mask:
+def _doubtful(median: Raster, layers: list[Layer]) -> Mask:
     """Where things spend much of their time, and whatever such places enclose."""
     dissent = np.sum([(contrast(frame, median) > _GHOST_CONTRAST) & covered for frame, covered in layers], 0, np.uint8)
-    often = dissent > np.maximum(1, _DOUBTFUL * np.sum([covered for _, covered in layers], 0, np.uint8))
+    often: Raster = dissent > np.maximum(1, _DOUBTFUL * _coverage(layers))
     often = cv2.morphologyEx(often.view(np.uint8), cv2.MORPH_OPEN, _SQUARE)
     often = cv2.erode(cv2.dilate(often, _SQUARE, iterations=14), _SQUARE, iterations=9)
     return without_holes(often) > 0
 
 
-def _continue_surroundings(plate: Pixels, layers: list[Layer], doubtful: Mask) -> None:
+def _continue_surroundings(plate: Raster, layers: list[Layer], doubtful: Mask) -> None:
     """Where a doubtful place stands out from even surroundings, take the frame that is most like those. If none is, a
     thing has never left the place, so take the surroundings themselves.
     """
