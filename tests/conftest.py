@@ -1,4 +1,4 @@
-"""What every test shares: a cache of its own, and repeatable property tests."""
+"""What every test shares: a cache of its own, repeatable property tests, and a browser."""
 
 import shutil
 
@@ -6,6 +6,8 @@ import pytest
 from hypothesis import settings
 
 from pipelines import worker
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("repeatable")
@@ -22,3 +24,15 @@ def _private_cache(tmp_path_factory, pytestconfig):
         yield
         worker.stop()
     shutil.copytree(cache / "kernels", kept, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.lock"))
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """Real Chromium, shared by every browser test."""
+    from playwright.sync_api import sync_playwright
+
+    program = next(filter(None, map(shutil.which, BROWSERS)), None)
+    if program is None:
+        pytest.skip(f"none of {', '.join(BROWSERS)} is on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)

@@ -45,7 +45,7 @@ def as_git_url(source):
 def test_an_installed_copy_renders_an_example_from_another_folder(tmp_path, package):
     source, environment, elsewhere = tmp_path / "source", tmp_path / "environment", tmp_path / "elsewhere"
     leftovers = shutil.ignore_patterns(
-        ".git", ".*venv", ".*_cache", "__pycache__", "*.egg-info", "build", "dist", "out"
+        ".git", ".*venv", ".*_cache", "__pycache__", "*.egg-info", "*.pyi", "node_modules", "build", "dist", "out"
     )
     shutil.copytree(CHECKOUT, source, ignore=leftovers)
     venv.create(environment)

@@ -1,167 +1,365 @@
-"""The studio's gestures without a browser, and then the whole page in a real one."""
+"""The studio in a real browser. No test may see a console error, or a request to another host."""
 
-import io
-import shutil
-import socket
-import subprocess
-import sys
-from pathlib import Path
+import json
+import re
+import time
 
+import av
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+from studio_visitor import Visitor, running_studio
 
-from app import actions
-from app.draft import Draft
-from app.preview import draw_stage, object_at
-from pipelines.errors import InputError
-from pipelines.scene import Scene, load_scene
+from pipelines.media import read_picture
+from pipelines.scene import Scene
+from pipelines.scene.project import open_project, save_project
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
-PATIENCE_MS = 600_000  # A first run downloads a model and compiles kernels.
+SIZE = (300, 400)
+GREEN, RED = (70, 320), (230, 200)
+
+
+@pytest.fixture(scope="module")
+def studio():
+    with running_studio() as running:
+        yield running
 
 
 @pytest.fixture
-def photo(tmp_path):
-    """Upright it is 300x400, with a green disc at (90, 300). It is stored on its side."""
-    image = Image.new("RGB", (300, 400), (190, 190, 190))
-    ImageDraw.Draw(image).circle((90, 300), 40, fill=(10, 110, 40))
+def visit(browser, studio):
+    visitors = []
+
+    def new(**options):
+        visitors.append(Visitor(browser, studio[0], **options))
+        return visitors[-1]
+
+    yield new
+    for visitor in visitors:
+        visitor.page.context.close()
+    assert [fault for visitor in visitors for fault in visitor.faults] == []
+
+
+@pytest.fixture(scope="module")
+def photo(tmp_path_factory):
+    """Upright it is 300x400, with a green and a red disc. It is stored on its side."""
+    file = tmp_path_factory.mktemp("pictures") / "photo.jpg"
+    image = Image.new("RGB", SIZE, (190, 190, 190))
+    ImageDraw.Draw(image).circle(GREEN, 35, fill=(10, 110, 40))
+    ImageDraw.Draw(image).circle(RED, 30, fill=(200, 30, 30))
     exif = Image.Exif()
     exif[0x0112] = 6
-    image.rotate(90, expand=True).save(tmp_path / "photo.jpg", exif=exif, quality=95)
-    return str(tmp_path / "photo.jpg")
+    image.rotate(90, expand=True).save(file, exif=exif, quality=95)
+    return file
 
 
-@pytest.fixture
-def sticker(tmp_path):
+@pytest.fixture(scope="module")
+def sticker(photo):
+    """A blue disc, off centre in a transparent picture."""
     image = Image.new("RGBA", (200, 120))
     ImageDraw.Draw(image).circle((60, 60), 50, fill=(20, 20, 200, 255))
-    image.save(tmp_path / "sticker.png")
-    return str(tmp_path / "sticker.png")
-
-
-def test_an_example_opens_as_it_is(tmp_path):
-    scene = actions.open_example(Draft(), "jelly", tmp_path).scene()
-    original = load_scene(tmp_path / "jelly" / "scene.json")
-    assert scene == original.model_copy(update={"view": original.pitch_degrees})
-
-
-def test_an_object_dropped_first_is_placed_sized_and_sent(photo, sticker):
-    draft = actions.set_background(actions.drop_object(Draft(), sticker), photo)
-    draft = actions.click_stage(draft, actions.PLACE, (640, 320))  # The stage shows the photo at 960x1280.
-    draft = actions.set_material(actions.set_width(draft, 20), "jelly")
-    assert draw_stage(draft).getpixel((640, 320))[2] > 150 > draw_stage(draft).getpixel((640, 320))[1]
-    assert (object_at(draft, (228, 100)), object_at(draft, (233, 100))) == (draft.chosen, None)
-
-    (item,) = actions.click_stage(draft, actions.SEND, (960, 1280)).scene().objects
-    assert (item.width, item.material.preset) == (60, "jelly")
-    assert np.allclose(np.array(item.path)[:, 1:], [(200, 100), (300, 400)], atol=0.2)
-
-
-def test_clicking_an_object_again_chooses_it_and_adds_nothing(photo, sticker):
-    draft = actions.drop_object(actions.set_background(Draft(), photo), sticker)
-    draft = actions.click_stage(actions.drop_object(draft, sticker), actions.PLACE, (100, 1000))
-    draft = actions.click_stage(draft, actions.SELECT, (480, 320))
-    assert (len(draft.objects), draft.chosen.name) == (2, "dropped 1")
-    assert [item.name for item in draft.remove().objects] == ["dropped 2"]
-
-
-def test_a_scene_with_parts_shows_them_all_and_keeps_the_fixed_one_fixed(photo, tmp_path):
-    parts = []
-    for left, material in ((0, "foliage"), (200, "fixed")):
-        mask = Image.new("L", (300, 400))
-        mask.paste(255, (left, 0, left + 100, 400))
-        mask.save(tmp_path / f"{material}.png")
-        parts.append({"select": {"mask": tmp_path / f"{material}.png"}, "material": material})
-    draft = actions.set_material(Draft.of(Scene(background=photo, objects=[{"parts": parts}])), "jelly")
-    assert [material.preset for material in draft.chosen.materials] == ["jelly", "fixed"]
-    assert [object_at(draft, (x, 200)) for x in (50, 150, 250)] == [draft.chosen, None, draft.chosen]
-
-
-def test_a_gesture_that_comes_too_early_says_what_to_do(photo):
-    with pytest.raises(InputError, match="drop a background"):
-        Draft().scene()
-    draft = actions.set_background(Draft(), photo)
-    with pytest.raises(InputError, match="Click an object"):
-        draft.scene()
-    with pytest.raises(InputError, match="Select an object"):
-        actions.click_stage(draft, actions.SEND, (1, 1))
-    with pytest.raises(InputError, match="Only a dropped object"):
-        draft.add("object", select={"point": (1, 1)}).place((2, 2))
+    image.save(photo.with_name("sticker.png"))
+    return photo.with_name("sticker.png")
 
 
 @pytest.fixture
-def browser():
-    program = next(filter(None, map(shutil.which, BROWSERS)), None)
-    if program is None:
-        pytest.skip(f"none of {', '.join(BROWSERS)} is on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+def open_scene(visit, photo, sticker, tmp_path):
+    """Opens a scene with the sticker in it, as a project."""
+
+    def opened(ball=None, *, visitor=None, **keys):
+        item = {"name": "ball", "image": sticker, "at": [150, 100], "width": 60, **(ball or {})}
+        save_project(Scene(background=photo, objects=[item], **keys), tmp_path / "given.jostle")
+        visitor = visitor or visit()
+        visitor.size = SIZE
+        visitor.give("Open", tmp_path / "given.jostle")
+        visitor.page.locator(".track img").wait_for()
+        return visitor
+
+    return opened
 
 
-@pytest.fixture
-def address():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = [sys.executable, Path(__file__).parents[1] / "app.py", "--port", str(port)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            assert f"http://127.0.0.1:{port}/" in server.stdout.readline()
-            yield f"http://127.0.0.1:{port}/"
-        finally:
-            server.terminate()
+def frames_of(video):
+    with av.open(str(video)) as container:
+        return [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
 
 
-def click_stage(page, x, y):
-    """At a point of the 300x400 photo, which is shown at full height in the middle of the stage."""
-    stage = page.locator("#stage img")
-    page.wait_for_function("image => image.complete", arg=stage.element_handle())
-    before, box = stage.get_attribute("src"), stage.bounding_box()
-    zoom = box["height"] / 400
-    page.mouse.click(box["x"] + box["width"] / 2 + (x - 150) * zoom, box["y"] + y * zoom)
-    expect(stage).not_to_have_attribute("src", before, timeout=PATIENCE_MS)
-    return Image.open(io.BytesIO(page.request.get(stage.get_attribute("src")).body())).resize((300, 400))
+def centre_of_colour(frame, channel):
+    others = np.delete(frame, channel, axis=2).max(axis=2).astype(int)
+    return np.argwhere(frame[..., channel] > others + 45).mean(axis=0)[::-1]
 
 
-def test_from_two_pictures_to_a_video_in_a_browser(browser, address, photo, sticker):
-    page = browser.new_page(viewport={"width": 1280, "height": 720})
-    page.set_default_timeout(60_000)
-    expect.set_options(timeout=60_000)
-    requests, errors = [], []
-    page.on("request", lambda request: requests.append(request.url))
-    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-    page.on("pageerror", errors.append)
-    page.goto(address)
+def test_two_paths_are_drawn_rendered_scored_and_compared(visit, photo, tmp_path):
+    visitor = visit()
+    visitor.open_photo(photo, SIZE)
+    visitor.click(GREEN)
+    visitor.drag(GREEN, (120, 300), (200, 310))
+    end = visitor.middle_of(visitor.page.get_by_title("Object 1: end"))
+    ruler = visitor.page.get_by_label("Ruler").bounding_box()
+    visitor.drag_on_screen(end, (ruler["x"] + ruler["width"] * 15 / visitor.scene().get("frames", 80), end[1]))
+    visitor.drag((190, 160), (270, 240))
+    visitor.press("Path")
+    visitor.click((180, 100))
+    visitor.type("Seconds", 1)
+    visitor.render()
 
-    page.locator("#background input").set_input_files({"name": "a&amp;.png", "mimeType": "image/png", "buffer": b"no"})
-    expect(page.get_by_text("a&amp;.png: not a picture")).to_be_visible()
-    expect(page.locator("#background")).to_contain_text("Drop File Here")
+    frames = frames_of(visitor.download("Download the video", tmp_path))
+    assert (len(frames), frames[0].shape) == (30, (400, 300, 3))
+    assert np.allclose([centre_of_colour(frames[-1], channel) for channel in (1, 0)], [(200, 310), (180, 100)], atol=5)
+    assert float(visitor.page.locator(".figure b").inner_text().removesuffix("%")) < 2
 
-    page.locator("#background input").set_input_files(photo)
-    stage = click_stage(page, 90, 300)
-    assert stage.getpixel((90, 300))[2] > 75, "the disc is tinted"
-    assert np.allclose(stage.getpixel((200, 100)), 190, atol=4), "the rest is not"
-    page.get_by_label("Send the object there").check()
-    click_stage(page, 200, 300)
+    visitor.page.keyboard.press("Home")
+    visitor.press("Use this frame")
+    expect(visitor.page.get_by_role("heading", name="Still: frame 1", exact=True)).to_be_visible()
+    still = read_picture(visitor.download("Download the still", tmp_path))
+    assert np.allclose(centre_of_colour(still, 1), GREEN, atol=2)
+    assert np.array_equal(still[:50], read_picture(photo)[:50]), "no codec has touched it"
 
-    page.locator("#foreground input").set_input_files(sticker)
-    expect(page.get_by_label("Place the dropped object")).to_be_checked()
-    stage = click_stage(page, 220, 150)
-    assert stage.getpixel((220, 150))[0] < 100, "the sticker is there"
-    assert np.allclose(stage.getpixel((186, 116)), 190, atol=8), "and its corners are clear"
-    page.get_by_label("rubber").check()
 
-    page.get_by_role("button", name="Render").click()
-    page.wait_for_function("document.querySelector('#video video')?.currentTime > 0", timeout=PATIENCE_MS)
-    assert page.locator("#video video").evaluate("video => [video.videoWidth, video.videoHeight]") == [300, 400]
-    page.get_by_role("tab", name="Still").click()
-    page.wait_for_function("document.querySelector('#still img')?.naturalHeight == 400")
-    assert [url for url in requests if not url.startswith((address, "data:", "blob:"))] == []
-    assert errors == []
-    assert page.request.get(f"{address}gradio_api/info").json()["named_endpoints"] == {}
+def test_a_dropped_object_is_split_given_a_material_previewed_and_exported(visit, photo, sticker, tmp_path):
+    visitor = visit()
+    visitor.open_photo(photo, SIZE)
+    dropped = visitor.page.evaluate_handle(
+        """(bytes) => {
+            const data = new DataTransfer();
+            data.items.add(new File([new Uint8Array(bytes)], "<b>ball.png"));
+            return data;
+        }""",
+        list(sticker.read_bytes()),
+    )
+    x, y = visitor.on_screen((150, 80))
+    visitor.page.locator(".stage").evaluate(
+        "(stage, given) => stage.dispatchEvent(new DragEvent('drop', { ...given, bubbles: true, composed: true }))",
+        {"dataTransfer": dropped, "clientX": x, "clientY": y},
+    )
+    expect(visitor.page.get_by_label("Name")).to_have_value("<b>ball")
+    visitor.type("Seconds", 0.4)
 
-    stranger = browser.new_page()
-    stranger.goto(address)
-    stranger.get_by_role("button", name="Render").click()
-    expect(stranger.get_by_text("drop a background first")).to_be_visible()
+    visitor.press("Split off a part")
+    visitor.size = (200, 120)
+    visitor.drag((10, 10), (110, 110))
+    visitor.press("Erase")
+    visitor.drag((5, 100), (115, 100))
+    visitor.press("Done")
+    visitor.press("Jelly")
+    visitor.page.get_by_label("Stiffness").click(position={"x": 40, "y": 9})
+    expect(visitor.page.locator(".preview img:not(.stale)")).to_have_attribute("src", re.compile("^data"))
+    (item,) = visitor.scene()["objects"]
+    assert np.allclose(item["at"], (150, 80), atol=2)
+    assert "material" not in item["parts"][0]
+    assert item["parts"][1]["material"]["preset"] == "jelly"
+    assert item["parts"][1]["material"]["youngs_modulus"] < 3000
+    assert item["parts"][1]["select"]["brush"][0]["erase"]
+
+    visitor.render()
+    frames = frames_of(visitor.download("Export", tmp_path))
+    assert centre_of_colour(frames[-1], 2)[1] > centre_of_colour(frames[0], 2)[1] + 50, "it falls, in the GIF"
+
+
+def test_placing_undoes_step_by_step_and_survives_a_reload(open_scene):
+    visitor = open_scene({"pins": [[160, 100]]})
+    scenes = [visitor.scene()]
+    visitor.drag((150, 100), (120, 150), (100, 200))
+    scenes.append(visitor.scene())
+    visitor.drag((130, 230), (160, 260))
+    visitor.drag_on_screen(visitor.middle_of(visitor.page.get_by_label("Rotate")), visitor.on_screen((250, 200)))
+    visitor.press("Flip")
+    last = visitor.scene()
+    (item,) = last["objects"]
+    assert np.allclose([*item["at"], item["width"], item["rotation"]], [100, 200, 120, 90], atol=3)
+    assert item["flip"]
+    assert np.allclose(item["pins"], [(100, 180)], atol=2), "its pin has gone along"
+
+    visitor.page.reload()
+    assert visitor.scene() == last
+    for _ in range(3):
+        visitor.page.keyboard.press("Control+z")
+    assert visitor.scene() == scenes[1]
+    visitor.press("Undo")
+    assert visitor.scene() == scenes[0]
+    for _ in range(4):
+        visitor.press("Redo")
+    assert visitor.scene() == last
+
+
+def test_a_project_opens_elsewhere_with_every_key_that_it_had(open_scene, visit, tmp_path):
+    ball = {"strings": [{"at": [150, 90], "to": [150, 0], "length": 120, "visible": False}], "path": [[1, 2], [30, 4]]}
+    visitor = open_scene(ball | {"material": {"preset": "sand", "strength": 0}}, seed=2**63 + 1, prompt="x", fps=23.976)
+    visitor.press("ball")
+    visitor.type("Name", "constructor")
+    saved = visitor.download("Save", tmp_path)
+
+    other = visit()
+    other.give("Open", saved)
+    again = open_project(other.download("Save", tmp_path), tmp_path / "again")
+    given = open_project(tmp_path / "given.jostle", tmp_path / "given")
+    expected = given.model_dump_json().replace('"ball"', '"constructor"').replace("given", "again")
+    assert json.loads(re.sub(r"[0-9a-f]{16}-", "", again.model_dump_json())) == json.loads(expected)
+
+
+def test_points_and_the_timeline_edit_a_path_and_the_sketch_plays_as_the_engine_does(open_scene, tmp_path):
+    there_and_back = [[0, 150, 100], [0.5, 250, 100], [1, 150, 100], [1.5, 150, 300]]
+    visitor = open_scene({"path": there_and_back}, frames=90)
+    visitor.press("ball")
+    visitor.click((150, 100))
+    visitor.click((150, 100))  # Now the first of the two points that lie here.
+    visitor.click((150, 100))
+    visitor.drag((150, 100), (100, 60))
+    visitor.drag((125, 180), (40, 180))
+    visitor.click((250, 100))
+    visitor.page.keyboard.press("Delete")
+    expected = [[0, 150, 100], [1, 100, 60], [1.25, 40, 180], [1.5, 150, 300]]
+    assert np.allclose(visitor.scene()["objects"][0]["path"], expected, rtol=0.03)
+
+    visitor.press("Add a pause")
+    visitor.press("Both")
+    visitor.press("held")
+    lane = visitor.page.get_by_label("Ruler").bounding_box()
+    x, y = visitor.middle_of(visitor.page.get_by_title("ball: move").first)
+    visitor.drag_on_screen((x, y), (x + lane["width"] / 6, y))
+    scene = open_project(visitor.download("Save", tmp_path), tmp_path / "saved")
+    (item,) = scene.objects
+    assert (item.after, item.ease, item.path[0][0], item.path[-1][0]) == ("release", "in-out", 0.5, 2.4)
+
+    path = scene.timed_path(item)
+    for frame in (5, 21, 42, 55, 66):
+        visitor.page.mouse.click(lane["x"] + lane["width"] * frame / 90, lane["y"] + 10)
+        visitor.draw()
+        place = [np.interp(frame / 30, path[:, 0], path[:, axis]) for axis in (1, 2)]
+        sprite = visitor.middle_of(visitor.page.locator(".layers div img").last)
+        assert np.allclose(sprite, visitor.on_screen(place), atol=1.5)
+
+
+def test_the_handles_write_their_keys(open_scene):
+    visitor = open_scene()
+    strokes = {
+        "Pin": [(140, 100)],
+        "Hinge": [(150, 115)],
+        "String": [(150, 85), (150, 10)],
+        "Poke": [(170, 100), (220, 100)],
+        "Camera": [(0, 0), (150, 200)],
+        "Floor": [(20, 300), (20, 360)],
+        "Light": [(150, 200), (264, 200)],
+        "Ledge": [(10, 250), (120, 260)],
+        "Wind": [(100, 300), (100, 240)],
+        "Heat": [(50, 50), (80, 50)],
+        "Water": [(10, 330), (290, 390)],
+        "In front": [RED],
+    }
+    for tool, points in strokes.items():
+        if tool == "Floor":
+            visitor.tab("Compose")
+        visitor.press(tool)
+        visitor.settle()
+        visitor.drag(*points)
+    visitor.press("Frame")
+    visitor.press("1:1")
+    visitor.drag((150, 200), (150, 390))
+
+    scene = visitor.scene()
+    (item,) = scene["objects"]
+    found = [
+        (item["pins"], [(140, 100)]),
+        (item["hinges"], [[(150, 115)]]),
+        (item["strings"][0]["to"], (150, 10)),
+        (np.divide(item["pokes"][0]["push"], 4), (50, 0)),
+        ([*scene["camera"][1]["centre"], 10 * scene["camera"][1]["zoom"]], (75, 100, 20)),
+        (scene["ground"]["y"], 360),
+        ((scene["light"]["azimuth"], scene["light"]["elevation"]), (90, 10)),
+        (scene["ledges"][0]["points"], [(10, 250), (120, 260)]),
+        (scene["wind"]["direction"], 90),
+        ([*scene["heat"][0]["at"], scene["heat"][0]["radius"]], (50, 50, 30)),
+        (scene["water"]["region"], (10, 330, 290, 390)),
+        (scene["in_front"][0]["point"], RED),
+        ([*scene["crop"], *scene["size"]], (0, 100, 300, 400, 300, 300)),
+    ]
+    for value, expected in found:
+        assert np.allclose(value, expected, atol=1.5)
+
+
+def test_a_path_offers_what_it_crosses_and_tracks_go_out_and_in(open_scene, tmp_path):
+    visitor = open_scene()
+    visitor.press("Path")
+    visitor.drag((150, 100), RED)
+    visitor.press("Select it")
+    visitor.settle()
+    assert np.allclose(visitor.scene()["objects"][1]["select"]["point"], RED, atol=30)
+
+    visitor.press("Tracks")
+    file = visitor.download(visitor.page.get_by_role("button", name="kjnodes"), tmp_path)
+    visitor.press("ball")
+    visitor.press("Remove the path")
+    visitor.press("Tracks")
+    visitor.give("Import tracks…", file)
+    expect(visitor.page.get_by_text("does not say its picture's size")).to_be_visible()
+    visitor.press("Import")
+    expect(visitor.page.get_by_text("1 of 1 tracks became paths")).to_be_visible()
+    path = np.array(visitor.scene()["objects"][0]["path"])
+    assert np.allclose(path[[0, -1], 1:], [(150, 100), RED], atol=1.5)
+
+
+@pytest.mark.parametrize(("size", "viewport"), [((24, 18), (1500, 900)), ((6000, 8000), (900, 650))])
+def test_clicks_and_touches_land_on_their_pixel(visit, tmp_path, size, viewport):
+    Image.new("L", size, 128).save(tmp_path / "plain.png", compress_level=1)
+    Image.new("LA", (8, 8), (0, 254)).save(tmp_path / "dot.png")
+    save_project(
+        Scene(background=tmp_path / "plain.png", objects=[{"image": tmp_path / "dot.png"}]), tmp_path / "a.jostle"
+    )
+    visitor = visit(viewport=viewport, has_touch=True, device_scale_factor=1.5)
+    visitor.size = size
+    visitor.give("Open", tmp_path / "a.jostle")
+    visitor.page.get_by_alt_text("The photo").wait_for()
+    visitor.tab("Compose")
+    visitor.press("Heat")
+    places = np.multiply([(0.9, 0.15), (0.3, 0.6)], size)
+    visitor.page.touchscreen.tap(*visitor.on_screen(places[0]))
+    before = visitor.on_screen(places[1])
+    visitor.page.mouse.move(*before)
+    for _ in range(4):
+        visitor.page.mouse.wheel(0, -120)
+    visitor.page.mouse.down(button="right")
+    visitor.page.mouse.move(before[0] + 40, before[1] - 30, steps=2)
+    visitor.page.mouse.up(button="right")
+    visitor.draw()
+    assert np.allclose(np.subtract(visitor.on_screen(places[1]), before), (40, -30), atol=2)
+    visitor.click(places[1])
+    screen_pixel = size[1] / (viewport[1] - 300)
+    assert np.allclose([heat["at"] for heat in visitor.scene()["heat"]], places, atol=screen_pixel)
+
+
+def test_cancel_leaves_no_take_and_an_idle_processor(open_scene, studio):
+    visitor = open_scene({"material": "jelly", "path": [[150, 100], [150, 300]]}, frames=50_000)
+    visitor.press("Render")
+    visitor.page.get_by_alt_text("The latest frame").wait_for()
+    visitor.page.reload()
+    visitor.press("Cancel")
+    expect(visitor.page.get_by_text("Cancelled.")).to_be_visible()
+    expect(visitor.page.get_by_role("button", name="Take 1")).to_have_count(0)
+
+    def seconds_used():
+        return sum(sum(process.cpu_times()[:2]) for process in studio[1].children())
+
+    before = seconds_used()
+    time.sleep(0.5)
+    assert seconds_used() - before < 0.05
+    visitor.type("Seconds", 0.1)
+    visitor.render()
+
+
+def test_two_visitors_at_once_never_see_each_others_work(open_scene, visit, tmp_path):
+    first, second = open_scene(frames=4), visit()
+    second.page.get_by_role("button", name="Jelly").click()
+    second.type("Seconds", 0.1)
+    first.press("Render")
+    second.render()
+    first.page.locator("video.photo").wait_for()
+    for visitor, names, shape in ((first, ["ball"], (400, 300, 3)), (second, ["jelly", "ball"], (720, 1280, 3))):
+        visitor.page.reload()
+        expect(visitor.page.locator(".take")).to_have_count(1)
+        assert [item["name"] for item in visitor.scene()["objects"]] == names
+        assert frames_of(visitor.download("Download the video", tmp_path))[0].shape == shape
+
+
+def test_a_file_that_is_no_picture_is_named(visit):
+    visitor = visit()
+    visitor.give("Choose a photo", {"name": "notes.png", "mimeType": "image/png", "buffer": b"no"})
+    expect(visitor.page.get_by_role("alert")).to_contain_text("notes.png: not a picture")
+    assert "400" in visitor.faults.pop(), "the browser logs the refusal"

@@ -1,0 +1,57 @@
+"""The Gradio page that holds the stage, and its launch."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+import gradio as gr
+from starlette.routing import Mount
+
+from app.studio.api import make_api
+from app.studio.gallery import Gallery
+from app.studio.jobs import Runner
+from app.studio.workspace import DAY_SECONDS, sweep
+from components.stage import Stage
+from pipelines.errors import InputError
+
+
+def _lay_out() -> gr.Blocks:
+    with gr.Blocks(title="Jostle", analytics_enabled=False, delete_cache=(3600, DAY_SECONDS), fill_width=True) as page:
+        Stage(api="studio")
+    page.queue(api_open=False, max_size=32)
+    return page
+
+
+def serve(scene_files: Sequence[Path], *, port: int | None, open_browser: bool) -> None:
+    """Serve the studio to this computer alone, until interrupted."""
+    sweep()
+    with closing(Gallery(scene_files)) as gallery, closing(Runner()) as runner:
+        page = _lay_out()
+        try:
+            _, address, _ = page.launch(
+                server_name="127.0.0.1",
+                server_port=port,
+                inbrowser=open_browser,
+                share=False,
+                prevent_thread_lock=True,
+                quiet=True,
+                footer_links=[],
+                run_history=False,
+                enable_monitoring=False,
+                ssr_mode=False,
+                mcp_server=False,
+                max_file_size="2gb",
+                theme=gr.themes.Default(
+                    primary_hue="indigo",
+                    neutral_hue="zinc",
+                    radius_size="lg",
+                    font=["Inter", "system-ui", "sans-serif"],
+                    font_mono=["ui-monospace", "monospace"],
+                ),
+                css_paths=Path(__file__).with_name("page.css"),
+                app_kwargs={"routes": [Mount("/studio", make_api(gallery, runner))]},
+            )
+        except OSError as error:
+            raise InputError(f"port {port or 7860} is taken or not allowed; choose another with --port") from error
+        print(f"Jostle is at {address} (Ctrl-C stops it)", flush=True)
+        page.block_thread()

@@ -1,0 +1,43 @@
+"""Gets the slow starters ready in the background, while the visitor chooses a photo."""
+
+import tempfile
+import threading
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from app.studio.jobs import Job, Runner, stop_models_when_cancelled
+from app.studio.workspace import Workspace
+from pipelines import job, worker
+from pipelines.media import write_png
+from pipelines.scene import parse_scene
+
+
+@cache
+def warm_up(runner: Runner) -> None:
+    worker.start()
+    runner.start(Workspace("nobody"), _rehearse)
+    threading.Thread(target=_import_the_model, daemon=True).start()
+
+
+def _import_the_model() -> None:
+    # By the same way in as every request. Two threads that enter torch by different modules break its import.
+    import_module("pipelines.perception.cutouts.sam")
+    stop_models_when_cancelled()
+
+
+def _rehearse(rehearsal: Job) -> None:
+    """Render a tiny scene, so that the worker has its kernels compiled and loaded for the first real one."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        disc = np.hypot(*(np.indices((96, 96)) - 48)) < 20
+        noise = np.random.default_rng().integers(100, 140, (96, 96, 3), np.uint8)  # New, so that no cache answers.
+        write_png(folder / "photo.png", noise)
+        write_png(folder / "disc.png", disc)
+        held = {"select": {"mask": "disc.png"}, "path": [[48, 48], [50, 48]]}
+        soft = {"image": "photo.png", "select": {"mask": "disc.png"}, "at": [48, 14], "material": "jelly"}
+        scene = parse_scene({"background": "photo.png", "frames": 3, "objects": [held, soft]}, folder=folder)
+        for _ in job.perform(scene, on_event=rehearsal.report):
+            pass

@@ -1,0 +1,106 @@
+// Work on the server that takes a while: renders and exports, which can be cancelled, and previews.
+
+import { download, get, post } from "./server.js";
+import { notify, set, state, watchScene } from "./store.js";
+import { addTake } from "./takes.js";
+
+const POLL_MS = 120;
+const PREVIEW_DELAY_MS = 120;
+
+/** Gives each status of a job to `onstatus`, and returns the last. It stops early once that returns false. */
+async function watch(id, onstatus) {
+  for (let seen = 0; ; ) {
+    const status = await get(`jobs/${id}?seen=${seen}`);
+    seen = status.count;
+    if (onstatus(status) === false || !["waiting", "running"].includes(status.state)) return status;
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+  }
+}
+
+async function run(kind, begin) {
+  if (state.job) return;
+  closePreview();
+  set({ job: { kind, stage: "Starting", done: 0, total: 1, count: 0 }, offer: null });
+  try {
+    const id = await begin();
+    set({ job: { ...state.job, id } });
+    if (state.job.cancelled) cancelJob();
+    const ending = await watch(id, ({ stage, done, total, count, frames }) =>
+      set({ job: { ...state.job, stage, done, total, count, frame: frames.at(-1) ?? state.job.frame } }),
+    );
+    if (ending.state === "failed") notify(ending.error);
+    else if (ending.state === "cancelled") notify("Cancelled.", "tip");
+    else if (kind === "render") addTake(ending.result, !state.job.aside);
+    else download(`downloads/${ending.result}`);
+  } catch (error) {
+    notify(error.message);
+  }
+  set({ job: null });
+}
+
+export function render() {
+  const { scene } = state;
+  if (!scene?.objects.length) return notify("First click a thing in the photo, or drop an object in.", "tip");
+  set({ take: null, time: 0, playing: false, tool: "select", tab: state.tab === "compare" ? "animate" : state.tab });
+  return run("render", () => post("jobs/render", { scene }));
+}
+
+export const exportTake = (take, target, blur) =>
+  run("export", () => post("jobs/export", { take: take.id, target, blur }));
+
+/** Picks up the job that was under way when the page was reloaded. */
+export function resumeJob() {
+  const { job } = state;
+  set({ job: null });
+  if (job?.id) run(job.kind, () => job.id);
+}
+
+export function cancelJob() {
+  set({ job: { ...state.job, cancelled: true } });
+  if (state.job.id) post(`jobs/${state.job.id}/cancel`).catch((error) => notify(error.message));
+}
+
+let previewTimer = 0;
+
+/** Opens the preview, which then follows the scene until it is closed. */
+export function openPreview() {
+  if (state.job || !state.scene?.objects.length) return closePreview();
+  set({ preview: { frames: [], ...state.preview, stale: true } });
+  clearTimeout(previewTimer);
+  previewTimer = setTimeout(preview, PREVIEW_DELAY_MS);
+}
+
+export function closePreview() {
+  clearTimeout(previewTimer);
+  if (state.preview?.id) post(`jobs/${state.preview.id}/cancel`).catch(() => {}); // It may be long over.
+  set({ preview: null });
+}
+
+async function preview() {
+  const { scene } = state;
+  const frames = [];
+  const update = (changes) =>
+    Boolean(state.preview) && state.scene === scene && set({ preview: { ...state.preview, ...changes } });
+  if (state.gesture) return openPreview();
+  try {
+    const id = await post("jobs/preview", { scene });
+    const ending = await watch(id, ({ stage, state: phase, frames: arrived }) => {
+      frames.push(...arrived);
+      return update({
+        id,
+        stage,
+        error: null,
+        ...(frames.length && { frames, stale: false, whole: phase === "done" }),
+      });
+    });
+    if (ending.state === "failed") update({ error: ending.error });
+    if (!state.preview) await post(`jobs/${id}/cancel`);
+  } catch (error) {
+    update({ error: error.message });
+  }
+}
+
+watchScene(() => {
+  if (state.preview) openPreview();
+  if (state.job) set({ job: { ...state.job, aside: true } });
+});

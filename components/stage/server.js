@@ -1,0 +1,77 @@
+// Requests to the studio's server, and a memory of the answers that never change.
+
+import { notify, redraw, set, state } from "./store.js";
+
+/** What the server offers: `presets`, `examples`, `trackFormats` and export `targets`. */
+export const offered = {};
+
+let root = null;
+
+export const shared = (path) => new URL(path, root).href;
+export const mine = (path) => shared(`visitors/${state.token}/${path}`);
+
+export async function connect(address) {
+  root = address;
+  const { token, takes, ...rest } = await request(shared("visit"), { token: state.token });
+  Object.assign(offered, rest);
+  if (token !== state.token) set({ scene: null, past: [], future: [], chosen: null, job: null });
+  set({ token, takes, take: takes.find(({ id }) => id === state.take)?.id ?? null });
+}
+
+export const warmUp = () => request(shared("warm"), {});
+export const get = (path) => request(mine(path));
+export const post = (path, body = {}) => request(mine(path), body);
+
+export function upload(path, file) {
+  return request(mine(`${path}?${new URLSearchParams({ name: file.name })}`), file);
+}
+
+async function request(url, body) {
+  const json = { headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const response = await fetch(url, body && { method: "POST", ...(body instanceof Blob ? { body } : json) }).catch(
+    () => {
+      throw new Error("The studio is not answering. Start it again; your work is kept.");
+    },
+  );
+  const answer = await response.json().catch(() => null);
+  if (!response.ok) throw new Error(answer?.error ?? `The studio could not do that (${response.status}).`);
+  return answer;
+}
+
+export function download(path, name = "") {
+  Object.assign(document.createElement("a"), { href: mine(path), download: name }).click();
+}
+
+/** `load` promises the answer. `peek` is for views: it gives the answer if it is there, and else asks for it. */
+function remembered(ask) {
+  const entries = new Map();
+  const entryFor = (question, again) => {
+    const key = JSON.stringify(question);
+    if (!entries.has(key) || (again && entries.get(key).failed)) {
+      const entry = { promise: ask(...question) };
+      entries.set(key, entry);
+      entry.promise
+        .then((answer) => Object.assign(entry, { answer }))
+        .catch((error) => {
+          entry.failed = true;
+          if (!again) notify(error.message);
+        })
+        .then(redraw);
+    }
+    return entries.get(key);
+  };
+  return {
+    load: (...question) => entryFor(question, true).promise,
+    peek: (...question) => entryFor(question, false).answer,
+  };
+}
+
+export const pictures = remembered(async (name) => ({
+  ...(await get(`pictures/${name}`)),
+  url: mine(`pictures/${name}/shown`),
+}));
+
+export const sprites = remembered(async (name, selections) => {
+  const sprite = await post(`pictures/${name}/sprite`, { selections });
+  return { ...sprite, shape: new Path2D(sprite.outline), partShapes: sprite.parts.map((part) => new Path2D(part)) };
+});

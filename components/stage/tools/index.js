@@ -1,0 +1,35 @@
+// Each tool has an `id` (also its icon), a `label`, a `key`, the `tabs` that offer it and a `hint()`. It may have
+// `press(event)` for the stage, `marks(active)` to draw there, `options()` for the bar, and a `panel()`.
+
+import { set, state } from "../store.js";
+import { camera } from "./camera.js";
+import { floor } from "./floor.js";
+import { frame } from "./frame.js";
+import { front } from "./front.js";
+import { heat } from "./heat.js";
+import { ledge } from "./ledge.js";
+import { light } from "./light.js";
+import { path } from "./path.js";
+import { refine } from "./refine.js";
+import { hinge, pin, poke, string } from "./rigging.js";
+import { select } from "./select.js";
+import { water } from "./water.js";
+import { wind } from "./wind.js";
+
+export const TOOLS = [
+  ...[select, path, refine, pin, hinge, string, poke, camera],
+  ...[front, floor, light, ledge, wind, heat, water, frame],
+];
+
+export const currentTool = () => TOOLS.find(({ id }) => id === state.tool);
+
+export function pickTool(tool) {
+  const tab = tool.tabs.includes(state.tab) ? state.tab : tool.tabs[0];
+  set({ tool: tool.id, tab, take: null, playing: false, time: state.take ? 0 : state.time });
+}
+
+export function pickTab(tab) {
+  const keepsTool = currentTool().tabs.includes(tab);
+  set({ tab, tool: keepsTool ? state.tool : "select", playing: false });
+  if (tab === "compose") set({ take: null, time: 0 });
+}
