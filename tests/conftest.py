@@ -7,8 +7,6 @@ from hypothesis import settings
 
 from pipelines import worker
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
-
 settings.register_profile("repeatable", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("repeatable")
 
@@ -26,10 +24,11 @@ def _private_cache(tmp_path_factory, pytestconfig):
     shutil.copytree(cache / "kernels", kept, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.lock"))
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
-    """Real Chromium, shared by every browser test."""
+    """Real Chromium, shared by a module's tests."""
     from playwright.sync_api import sync_playwright
+    from studio_visitor import BROWSERS
 
     program = next(filter(None, map(shutil.which, BROWSERS)), None)
     if program is None:

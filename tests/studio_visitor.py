@@ -11,7 +11,8 @@ from pathlib import Path
 import psutil
 from playwright.sync_api import expect
 
-PATIENCE_MS = 120_000  # A first run downloads a model and compiles kernels.
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+PATIENCE_MS = 300_000  # A first run downloads a model and compiles kernels.
 
 
 @contextmanager

@@ -131,7 +131,7 @@ def test_a_dropped_object_is_split_given_a_material_previewed_and_exported(visit
         {"dataTransfer": dropped, "clientX": x, "clientY": y},
     )
     expect(visitor.page.get_by_label("Name")).to_have_value("<b>ball")
-    visitor.type("Seconds", 0.4)
+    visitor.type("Seconds", 0.25)
 
     visitor.press("Split off a part")
     visitor.size = (200, 120)

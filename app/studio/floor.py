@@ -1,27 +1,29 @@
 """The floor as the engine's camera sees it: a grid to draw on the stage."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from pipelines.perception.cutouts.cast import gather
 from pipelines.perception.lifting.camera import Camera
 from pipelines.perception.lifting.placing import stage
-from pipelines.physics.engine import PREVIEW_SIDE
-from pipelines.physics.preview import casts
 from pipelines.scene import Framing, Scene
 
 _CELLS_ACROSS = 5  # in the picture's width, at the objects' distance
 _REACH = 20  # cells each way
 _NEAREST = 0.2  # of the objects' distance
 
+_gather = lru_cache(maxsize=2)(gather)
+
 
 def floor_grid(scene: Scene, full_size: tuple[int, int]) -> dict[str, Any]:
     """`lines` of [x0, y0, x1, y1], the row `y` where objects stand, and the `horizon`'s, all in background pixels."""
+    framing = Framing.of(scene, full_size)
     if scene.ground.y is None:
-        _, cast = casts(scene, PREVIEW_SIDE)
-        framing, camera = cast.framing, stage(scene, cast.framing, cast.cutouts)[0]
+        unviewed = Scene(background=scene.background, objects=scene.objects, crop=scene.crop, size=scene.size)
+        camera, _ = stage(scene, framing, _gather(unviewed).cutouts)
     else:
-        framing = Framing.of(scene, full_size)
         camera = Camera.infer(scene, framing, ground_row=0)
 
     def on_stage(points: np.ndarray) -> np.ndarray:

@@ -15,9 +15,7 @@ const CROSSINGS = { bump: "Bump", pass: "Pass each other" };
 export function viewPicker() {
   const current = pitch() < 20 ? 0 : pitch() < 60 ? 35 : 90;
   const views = { 0: "The side", 35: "An angle", 90: "Above" };
-  return segments("Seen from", views, current, (view) =>
-    edit((scene) => Object.assign(scene, { view: Number(view) })),
-  );
+  return segments("Seen from", views, current, (view) => edit((scene) => Object.assign(scene, { view: Number(view) })));
 }
 
 export function scenePanel() {

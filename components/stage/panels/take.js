@@ -34,7 +34,8 @@ export function takePanel(take) {
       "Video",
       note(`${take.size.join(" × ")} · ${length} · made in ${take.seconds.toFixed(0)} s`),
       button("Download the video", save("video.mp4"), { symbol: "download", class: "primary" }),
-      JSON.stringify(take.scene) !== JSON.stringify(state.scene) && button("Edit this take's scene", () => restoreScene(take)),
+      JSON.stringify(take.scene) !== JSON.stringify(state.scene) &&
+        button("Edit this take's scene", () => restoreScene(take)),
     ),
     section(
       `Still: frame ${take.still + 1}`,

@@ -1,5 +1,6 @@
 // The first tool: a click selects a thing, and a drag does what is most wanted of it.
 
+import { note } from "../controls.js";
 import {
   add,
   clamp,
@@ -15,6 +16,7 @@ import {
   transformed,
 } from "../geometry.js";
 import { drag, dragBox, handle, line } from "../marks.js";
+import { viewPicker } from "../panels/scene.js";
 import {
   addObject,
   choose,
@@ -30,8 +32,6 @@ import {
 } from "../scene.js";
 import { set, state, waitFor } from "../store.js";
 import { pointOf, scale } from "../viewport.js";
-import { note } from "../controls.js";
-import { viewPicker } from "../panels/scene.js";
 import { drawFreehand } from "./path.js";
 
 export const select = {

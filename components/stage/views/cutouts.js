@@ -46,7 +46,9 @@ export function outlines(alone) {
       "g",
       { style: `--colour:${colourOf(item)}` },
       outline(sprite.outline, `object ${isChosen ? "chosen" : ""} ${washed ? "washed" : ""}`, placing),
-      isChosen && (alone || state.tool === "select") && sprite.parts.map((part, n) => outline(part, n === state.part ? "part washed" : "part", placing)),
+      isChosen &&
+        (alone || state.tool === "select") &&
+        sprite.parts.map((part, n) => outline(part, n === state.part ? "part washed" : "part", placing)),
     );
   });
 }

@@ -75,7 +75,8 @@ function edgeMover(edges, index) {
       const from = clamp(start + delay, 0, edges.length > 1 ? Math.max(0, end - frame) : Number.POSITIVE_INFINITY);
       return stretched(from, end);
     }
-    if (index === edges.length - 1) return stretched(start, Math.max(Math.min(end, clipSeconds()) + delay, start + frame));
+    if (index === edges.length - 1)
+      return stretched(start, Math.max(Math.min(end, clipSeconds()) + delay, start + frame));
     const shift = Math.max(delay, edges[index - 1] + frame - edges[index]);
     return edges.map((time, n) => (n < index ? time : time + shift));
   };

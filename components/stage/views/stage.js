@@ -59,7 +59,8 @@ function hover(event) {
 
 function bar(take) {
   const tool = currentTool();
-  if (!take && watching()) return h("div.bar", {}, h("p", {}, "Rendering. Click the picture to go on working meanwhile."));
+  if (!take && watching())
+    return h("div.bar", {}, h("p", {}, "Rendering. Click the picture to go on working meanwhile."));
   return h(
     "div.bar",
     {},
