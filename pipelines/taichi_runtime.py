@@ -14,7 +14,7 @@ import taichi as ti
 
 from pipelines.cache import cache_folder
 
-__all__ = ["start", "ti", "to_device"]
+__all__ = ["ON_GPU", "start", "ti", "to_device"]
 
 
 @cache
@@ -28,6 +28,9 @@ def start() -> str:
         offline_cache_file_path=str(cache_folder() / "kernels"),
     )
     return "cuda" if ti.lang.impl.current_cfg().arch == ti.cuda else "cpu"
+
+
+ON_GPU = start() != "cpu"
 
 
 def to_device(table: NDArray[Any]) -> Any:

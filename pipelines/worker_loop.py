@@ -4,6 +4,7 @@ A request is a pickled job, or `CANCEL`. Each job is answered by any number of i
 """
 
 import contextlib
+import importlib
 import os
 import pickle
 import pkgutil
@@ -63,9 +64,8 @@ def serve() -> None:
     jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, jobs), daemon=True).start()
 
-    from pipelines import taichi_runtime  # The parent imports this module, and never Taichi.
-
-    taichi_runtime.start()
+    # Here, since the parent imports this module and never Taichi; and now, while the parent is still busy.
+    importlib.import_module("pipelines.physics.take")
     with contextlib.suppress(OSError), replies:  # The parent is gone.
         while job := jobs.get():
             job.run(replies)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipelines.physics.model import Body, Volume
+from pipelines.physics.model import HARD, Body, Volume
 from pipelines.scene import Material
 
 box = Volume.box
@@ -19,7 +19,7 @@ def ball(centre, radius, voxel):
 
 def body(volume, material, **options):
     material = Material.of(material) if isinstance(material, str) else material
-    if material.kind == "elastic":
+    if material.kind not in HARD:
         return Body((material,), flesh=volume, **options)
     return Body((material,), cores=(volume,), **options)
 

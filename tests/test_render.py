@@ -20,7 +20,6 @@ from pipelines.render.backdrop import Backdrop
 from pipelines.render.layer import Layer
 from pipelines.render.renderer import Renderer
 from pipelines.render.shadows import Discs
-from pipelines.render.shrinking import Shrinker, at_most
 from pipelines.scene import Framing, Scene
 from pipelines.scene.viewport import Viewport
 from pipelines.window import Window
@@ -304,18 +303,6 @@ def test_a_preview_follows_the_real_simulation_after_a_change_of_material(studio
     before, after = (np.array([frame.points["a"] for frame in film(scene, preview=True)]) for scene in (firm, soft))
     assert np.abs(before - after).max() > 1
     assert after == pytest.approx(0.75 * np.array([frame.points["a"] for frame in film(soft)]), abs=1e-3)
-
-
-def test_a_shrunk_layer_keeps_its_place_colour_and_depth(studio):
-    easel = Easel(studio.scene(studio.sticker((100, 110), 60)))
-    large = easel.ball(easel.figures[0].relief.centre, 0.05)
-    framing = Framing((0, 0, WIDTH, HEIGHT), (WIDTH, HEIGHT))
-    small = Shrinker(framing, at_most(framing, WIDTH / 4)).layer(large)
-    alpha = small.colour[..., 3]
-    assert 16 * alpha.sum() == pytest.approx(large.colour[..., 3].sum(), rel=0.02)
-    assert np.average(np.mgrid[small.window.index] + 0.5, (1, 2), alpha) == pytest.approx([27.5, 25], abs=0.1)
-    assert np.abs(255 * small.colour[alpha > 0, :3] - GREEN).max() < 1
-    assert large.depth.min() <= small.depth[alpha > 0].min() <= small.depth.max() <= large.depth.max() + 1e-4
 
 
 def test_the_engines_own_process_never_imports_taichi():

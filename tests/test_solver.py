@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shapes import ball, body, box, follow
 
-from pipelines.physics.model import Body
-from pipelines.physics.solver import GRAVITY, Solver
+from pipelines.physics.model import GRAVITY, Body
+from pipelines.physics.solver import Solver
 from pipelines.physics.stability import stable_substep, steppable
+from pipelines.physics.steering import Grip
 from pipelines.scene import Material
 
 VOXEL = 0.002
@@ -26,7 +27,8 @@ def hard(**changes):
 def run(solver, seconds, watch, frames=30, grips=lambda _: None):
     seen = [watch()]
     for frame in range(1, frames + 1):
-        solver.advance(seconds / frames, grips(frame * seconds / frames))
+        places = grips(frame * seconds / frames) or {}
+        solver.advance(seconds / frames, {index: Grip(place) for index, place in places.items()})
         seen.append(watch())
     return np.array(seen)
 

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from pipelines.arrays import Floats, Ints, Mask
 from pipelines.physics.footing import give_footing
 from pipelines.physics.lattice import Lattice, lay_out
-from pipelines.physics.model import Body, Volume
+from pipelines.physics.model import GRAVITY, Body, Volume, yield_stress
 from pipelines.physics.skin import patch_rows, skin_points
+from pipelines.physics.stability import shear_moduli
 from pipelines.physics.tables import (
     CONTACTS_PER_PATCH,
     FIELD_BLOCK,
@@ -24,9 +25,12 @@ from pipelines.physics.tables import (
     Patch,
     Piece,
     Solid,
+    Tie,
     Weld,
 )
+from pipelines.scene import Material
 
+_NEVER = 1e12  # Pa·s or Pa: a dashpot or a slider that does not give
 _RIGID_PATCH_VOXELS = 8
 _WELDED_SHARE = 0.1  # of a node's mass that must lie in a core or a hand for the node to move with it
 _HAND_CELLS = 1.5
@@ -45,17 +49,36 @@ class Rows:
     first_piece: int
     nodes: slice
 
+    @property
+    def particles(self) -> slice:
+        return slice(
+            8 * self.first_piece, 8 * self.first_piece + (0 if self.lattice is None else self.lattice.parts.size)
+        )
+
+    @property
+    def voxel(self) -> float:
+        return min(volume.voxel for volume in self.body.volumes)
+
 
 class Assembly:
-    def __init__(self, bodies: Sequence[Body], gravity: float) -> None:
-        self._gravity = gravity
+    """Rows are only ever appended, so what refers to them stays right when bodies are added."""
+
+    def __init__(self) -> None:
+        self.bodies: list[Rows] = []
         self._chunks: dict[str, list[NDArray[Any]]] = defaultdict(list)
-        self._append("solids", Solid.rows(1, turn=(0, 0, 0, 1)))
-        self.bodies = [self._add_body(body) for body in bodies]
+        self._append("solids", Solid.rows(1, turn=(0, 0, 0, 1), size=1))
+
+    def add(self, bodies: Sequence[Body]) -> None:
+        self.bodies += [self._add_body(body) for body in bodies]
         self.tables = self._finish()
-        """The members of `State`, as NumPy arrays."""
-        for rows in self.bodies:
-            give_footing(self.tables, rows.body, rows.solids, rows.nodes)
+        """The members of `State` at rest, as NumPy arrays."""
+        ties = [self._ties(index) for index in range(len(self.bodies))]
+        self.ties = np.concatenate([Tie.rows(0), *ties])
+        contacts = CONTACTS_PER_PATCH * (len(self.tables["patches"]) + len(self.ties))
+        lists = {name: np.zeros(contacts + 1, np.int32) for name in ("close", "live")}
+        self.tables |= {"contacts": Contact.rows(contacts), **lists}
+        for rows, own in zip(self.bodies, ties, strict=True):
+            give_footing(self.tables, rows.body, rows.solids, rows.nodes, own[:, Tie.anchor])
 
     def anchors(self, index: int, points: Floats, in_core: Mask) -> Floats:
         """Rows of `Anchor` for (n, 3) rest points of a body. Those not `in_core` follow its flesh, if it has any."""
@@ -75,6 +98,19 @@ class Assembly:
                 offset=points[soft] - rows.lattice.centres[pieces],
             )
         return anchors
+
+    def in_core(self, index: int, points: Floats) -> Mask:
+        """Which of (n, 3) rest points of a body lie in its cores, or nearer to them than to its flesh."""
+        body = self.bodies[index].body
+        return _nearest_volume(body, points) < len(body.cores)
+
+    def _ties(self, index: int) -> Floats:
+        links = self.bodies[index].body.links
+        if not links:
+            return Tie.rows(0)
+        points = np.array([link.point for link in links])
+        anchors = self.anchors(index, points, self.in_core(index, points))
+        return Tie.rows(len(links), anchor=anchors, hook=[k.hook for k in links], length=[k.length for k in links])
 
     def _count(self, table: str) -> int:
         return sum(map(len, self._chunks[table]))
@@ -99,17 +135,13 @@ class Assembly:
         tables = {name: np.concatenate([none, *self._chunks[name]], dtype=none.dtype) for name, none in empty.items()}
         ends = np.cumsum(np.bincount(tables["stencils"]))
         tables["nodes"][:, Node.sources] = np.stack([ends - np.diff(ends, prepend=0), ends], 1)
-        contacts = CONTACTS_PER_PATCH * len(tables["patches"])
         piece, slot = np.divmod(np.argsort(tables["stencils"], kind="stable"), 27)
-        particles = np.pad(tables["particles"], ((0, -len(tables["particles"]) % (8 * LANES)), (0, 0)))
-        batches = particles.reshape(-1, LANES, 8 * Particle.width)
+        spare = Particle.rows(-len(tables["particles"]) % (8 * LANES), size=1)
+        particles = np.concatenate([tables["particles"], spare])
         return tables | {
-            "particles": batches.swapaxes(1, 2).reshape(-1, LANES).copy(),
+            "particles": batched(particles),
             "sources": ((81 * (piece // LANES) + 3 * slot) * LANES + piece % LANES).astype(np.int32),
-            "outflow": np.zeros((81 * len(batches), LANES), np.float32),
-            "contacts": Contact.rows(contacts),
-            "close": np.zeros(contacts + 1, np.int32),
-            "live": np.zeros(contacts + 1, np.int32),
+            "outflow": np.zeros((81 * len(particles) // (8 * LANES), LANES), np.float32),
         }
 
     def _add_body(self, body: Body) -> Rows:
@@ -128,8 +160,8 @@ class Assembly:
         cores = [self._core_row(body, core, lead + n, nodes[hosts == n]) for n, core in enumerate(body.cores)]
         solids = np.concatenate([*cores, *hands, *flesh])
         solids[:, Solid.lead], solids[:, Solid.awake], solids[:, Solid.turn] = lead, not body.standing, (0, 0, 0, 1)
-        solids[:, Solid.centre] = solids[:, Solid.rest_centre]
-        solids[(solids[:, Solid.inverse_mass] > 0) | (solids[:, Solid.cell] > 0), Solid.velocity] = body.velocity
+        solids[:, Solid.centre], solids[:, Solid.size] = solids[:, Solid.rest_centre], 1
+        _launch(body, solids, nodes)
         return Rows(
             body,
             solids=slice(*self._append("solids", solids)),
@@ -140,7 +172,7 @@ class Assembly:
         )
 
     def _shared_columns(self, body: Body, volume: Volume, least_facing_rate: float = 0) -> dict[str, Any]:
-        rate = _STEADYING * np.sqrt(self._gravity / (np.median(volume.distance.shape) * volume.voxel))
+        rate = _STEADYING * np.sqrt(GRAVITY / (np.median(volume.distance.shape) * volume.voxel))
         distances = np.pad(volume.distance.ravel(), (0, -volume.distance.size % FIELD_BLOCK))
         facing_rate = max(rate, least_facing_rate)
         return {
@@ -148,6 +180,7 @@ class Assembly:
             "field_shape": volume.distance.shape,
             "field_origin": volume.origin,
             "voxel": volume.voxel,
+            "inmost": -volume.distance.min(),
             "friction": body.property_of("friction", volume.part[volume.distance < volume.voxel]).mean(),
             "facing": 0 if body.facing is None else body.facing,
             "facing_rate": 0 if body.facing is None else facing_rate,
@@ -168,7 +201,11 @@ class Assembly:
         centre = np.average(places, 0, masses)
         spread = (places - centre).T * masses @ (places - centre) + np.eye(3) * masses.sum() * core.voxel**2 / 12
         free = all(body.materials[part].kind != "fixed" for part in np.unique(parts))
-        inverse_inertia = free * np.linalg.inv(np.trace(spread) * np.eye(3) - spread).ravel()
+        inertia = np.trace(spread) * np.eye(3) - spread
+        inverse_inertia = free * np.linalg.inv(inertia).ravel()
+        if body.faces is not None:
+            axis = body.faces - centre
+            inverse_inertia = free * np.outer(axis, axis).ravel() / (axis @ inertia @ axis)
 
         points, skin = skin_points(core)
         groups = np.asarray(np.ravel_multi_index(tuple((skin // _RIGID_PATCH_VOXELS).T), core.distance.shape))
@@ -191,11 +228,11 @@ class Assembly:
         node_range = self._append("nodes", nodes)
         self._append("stencils", node_range[0] + lattice.stencils.ravel())
         volumes, parts = lattice.volumes.ravel(), lattice.parts.ravel()
-        columns = {"mass": "density", "mu": "lame_mu", "lam": "lame_lambda", "viscosity": "viscosity"}
-        amounts = {column: volumes * body.property_of(name, parts) for column, name in columns.items()}
+        values = [_per_volume(material, body.size) for material in body.materials]
+        amounts = {column: volumes * np.array([value[column] for value in values])[parts] for column in values[0]}
         self._append(
             "particles",
-            Particle.rows(len(volumes), deformation=np.eye(3).ravel(), per_cell=1 / lattice.cell, **amounts),
+            Particle.rows(len(volumes), deformation=np.eye(3).ravel(), per_cell=1 / lattice.cell, size=1, **amounts),
         )
 
         points, voxels = skin_points(flesh)
@@ -222,8 +259,45 @@ def _held_solid(body: Body) -> int | None:
     """Which of the body's cores its grip is on; one past the last if it is on flesh."""
     if body.grip is None:
         return None
-    # Flesh reaches into the cores, and there the core takes the grip.
-    return int(np.argmin([max(float(volume.distance_at(body.grip[None])[0]), 0) for volume in body.volumes]))
+    return int(_nearest_volume(body, body.grip[None])[0])
+
+
+def _nearest_volume(body: Body, points: Floats) -> Ints:
+    # Flesh reaches into the cores, and there the core counts.
+    return np.asarray(np.argmin([np.maximum(volume.distance_at(points), 0) for volume in body.volumes], 0))
+
+
+def _per_volume(material: Material, size: float) -> dict[str, float]:
+    mu, spring = shear_moduli(material)
+    plastic = material.kind == "plastic"
+    return {
+        "mass": material.density,
+        "mu": mu,
+        "lam": material.lame_lambda,
+        "spring": spring,
+        "viscosity": _NEVER if plastic else material.viscosity,
+        "yield_stress": yield_stress(material, size) if plastic else _NEVER,
+    }
+
+
+def _launch(body: Body, solids: Floats, nodes: Floats) -> None:
+    """Give a body's rows its first velocity and spin."""
+    free = solids[:, Solid.inverse_mass] > 0
+    moving = free | (solids[:, Solid.cell] > 0)
+    if moving.any():
+        centre = solids[moving, Solid.centre].mean(0)
+        solids[moving, Solid.velocity] = body.velocity + np.cross(body.spin, solids[moving, Solid.centre] - centre)
+        solids[free, Solid.spin] = body.spin
+        nodes[:, Node.velocity] = body.velocity + np.cross(body.spin, nodes[:, Node.rest] - centre)
+
+
+def batched(particles: Floats) -> Floats:
+    """Rows of `Particle` as `State.particles`."""
+    return particles.reshape(-1, LANES, 8 * Particle.width).swapaxes(1, 2).reshape(-1, LANES).copy()
+
+
+def unbatched(batches: Floats) -> Floats:
+    return batches.reshape(-1, 8 * Particle.width, LANES).swapaxes(1, 2).reshape(-1, Particle.width).copy()
 
 
 def _node_rows(body: Body, lattice: Lattice, solid: int, *, has_hand: bool) -> tuple[Floats, Ints]:
@@ -241,7 +315,6 @@ def _node_rows(body: Body, lattice: Lattice, solid: int, *, has_hand: bool) -> t
         hosts[(hosts < 0) & (share >= min(_WELDED_SHARE, 0.5 * share.max())) & (share > 0)] = number
     rows = Node.rows(
         len(masses),
-        velocity=body.velocity,
         inverse_mass=(hosts < 0) / masses,
         position=lattice.nodes,
         rest=lattice.nodes,

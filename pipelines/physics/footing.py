@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pipelines.arrays import Floats, Ints, Mask
 from pipelines.physics.lattice import stencil_weights
 from pipelines.physics.model import Body
-from pipelines.physics.tables import Node, Patch, Piece, Solid, Weld
+from pipelines.physics.tables import Anchor, Node, Patch, Piece, Solid, Weld
 
 _SOLE_HEIGHTS = (0.05, 0.3)  # of its size: the usual limit, and the most that is taken to get a foot on both sides
 _TAPER = 3.0  # in heights of the sole
@@ -21,8 +21,8 @@ _TILTING_ROUNDS = 4
 _LEAST_STANCE = 0.22  # of its width, on each side of its centre
 
 
-def give_footing(tables: dict[str, NDArray[Any]], body: Body, solids: slice, nodes: slice) -> None:
-    """Fill in a body's `Patch.stilt` and `Node.borne`."""
+def give_footing(tables: dict[str, NDArray[Any]], body: Body, solids: slice, nodes: slice, tied: Floats) -> None:
+    """Fill in a body's `Patch.stilt` and `Node.borne`. `tied` has the anchors of its links."""
     patches = np.flatnonzero(np.isin(tables["patches"][:, Patch.solid], np.arange(solids.start, solids.stop)))
     pieces = tables["patches"][patches, Patch.piece].astype(int)
     offsets, points = _lowest_points(tables, patches, pieces)
@@ -39,11 +39,17 @@ def give_footing(tables: dict[str, NDArray[Any]], body: Body, solids: slice, nod
         # Above the sole the stilts taper off; a last long one would dent soft flesh.
         taper = np.exp(-((np.maximum(heights / limit - 1, 0) / _TAPER) ** 2))
         tables["patches"][patches, Patch.stilt] = np.minimum(heights, limit) * taper
-    if body.flesh is not None and body.standing:
+    if body.flesh is not None and body.standing and all(material.kind != "cloth" for material in body.materials):
         rows = tables["nodes"][nodes]
         on_core = tables["welds"][tables["welds"][:, Weld.solid] < solids.start + len(body.cores), Weld.node]
         supports = rows[:, Node.mass] * np.isin(np.arange(nodes.start, nodes.stop), on_core)
         if not supports.any():
+            if (tied[:, Anchor.piece] >= 0).any():
+                offsets, pieces, sole = (
+                    tied[:, Anchor.offset],
+                    tied[:, Anchor.piece].astype(int),
+                    np.ones(len(tied), bool),
+                )
             sole &= pieces >= 0
             weights = stencil_weights(offsets[sole] / tables["solids"][solids.stop - 1, Solid.cell]).clip(0)
             stencils = tables["stencils"].reshape(-1, 27)[pieces[sole]] - nodes.start
@@ -71,8 +77,8 @@ def _sole_height(across: Floats, heights: Floats, facing_down: Mask) -> float:
 def _borne(nodes: Floats, supports: Floats) -> Floats:
     """The stress that standing flesh was photographed with, as a multiple of its weight on each node.
 
-    It lifts every node by that node's weight and presses the sum on the supports: the welds, or else the sole. It has
-    no net force or torque, so the body falls like any other but does not sag when it wakes.
+    It lifts every node by that node's weight and presses the sum on the supports: the welds, the links, or else the
+    sole. It has no net force or torque, so the body falls like any other but does not sag when it wakes.
     """
     masses, places = nodes[:, Node.mass].astype(float), nodes[:, Node.rest][:, ::2].astype(float)
     moments = np.column_stack([np.ones(len(masses)), (places - np.average(places, 0, masses)) / places.std(0).max()])

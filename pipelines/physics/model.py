@@ -7,11 +7,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from pipelines.arrays import Floats, Ints
+from pipelines.arrays import Floats, Ints, Mask
 from pipelines.scene import Material
 
+GRAVITY = 9.81
+HARD = ("fixed", "rigid")
+FLOWING = ("grains", "fluid")
 VOXELS_PER_CELL = 4
 _PADDING_VOXELS = 3
+
+
+def yield_stress(material: Material, size: float) -> float:
+    """Pa, in a thing of this size in metres."""
+    return material.strength * material.density * GRAVITY * size
 
 
 @dataclass(frozen=True)
@@ -63,6 +71,16 @@ class Volume:
 
 
 @dataclass(frozen=True)
+class Link:
+    """Ties a point of a body to a place in the world."""
+
+    point: Floats
+    hook: Floats
+    length: float = 0.0
+    """Of a string, which only pulls. 0 is a pin."""
+
+
+@dataclass(frozen=True)
 class Body:
     """One object: rigid cores, soft flesh, or cores joined by flesh that reaches a little way into them."""
 
@@ -81,11 +99,23 @@ class Body:
     """A spring keeps its centre at its first z."""
     rolling_resistance: float = 0.0
     """The slope on which a rigid ball of it would just not roll. It stands for the flats and dents of real things."""
+    faces: Floats | None = None
+    """(3,) a place that its cores keep their first side turned to, whatever hits them."""
     velocity: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    spin: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """rad/s about its centre."""
+    links: tuple[Link, ...] = ()
+    size: float = 1.0
+    """The length that `Material.strength` is measured by."""
 
     def property_of(self, name: str, parts: Ints) -> Floats:
         """One value of `Material` for each of these parts."""
         return np.array([getattr(material, name) for material in self.materials], float)[parts]
+
+    @property
+    def hard(self) -> Mask:
+        """Which of its parts are in cores."""
+        return np.array([material.kind in HARD for material in self.materials])
 
     @property
     def rooted(self) -> bool:

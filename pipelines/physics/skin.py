@@ -14,12 +14,17 @@ def skin_points(volume: Volume) -> tuple[Floats, Ints]:
     voxels = np.argwhere(np.abs(volume.distance) <= _BAND_VOXELS * volume.voxel)
     points = volume.centres(voxels)
     for _ in range(2):
-        steps = 0.5 * volume.voxel * np.eye(3)
-        slope = np.stack([volume.distance_at(points + step) - volume.distance_at(points - step) for step in steps], 1)
-        slope /= volume.voxel
+        slope = skin_normals(volume, points)
         # Along the middle of something thin the slope vanishes, and the point is as near the surface as it can get.
         points = points - slope * (volume.distance_at(points) / np.maximum((slope**2).sum(1), 0.7))[:, None]
     return points, voxels
+
+
+def skin_normals(volume: Volume, points: Floats) -> Floats:
+    """The slope of the distance at (n, 3) points: of about unit length, except where a thing is thin."""
+    steps = 0.5 * volume.voxel * np.eye(3)
+    rises = [volume.distance_at(points + step) - volume.distance_at(points - step) for step in steps]
+    return np.stack(rises, 1) / volume.voxel
 
 
 def patch_rows(offsets: Floats, groups: Ints, friction: Floats) -> tuple[Floats, Floats, Ints]:

@@ -1,21 +1,20 @@
 """Drives the kernels: chooses the time step, moves the grips, and lets what has come to rest sleep."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from pipelines.arrays import Floats, Mask
-from pipelines.physics import anchor_kernels, step_kernels
-from pipelines.physics.assembly import Assembly, Rows
-from pipelines.physics.model import Body
+from pipelines.physics.assembly import Assembly, Rows, batched, unbatched
+from pipelines.physics.kernels import anchor_kernels, step_kernels, tie_kernels
+from pipelines.physics.model import GRAVITY, Body
 from pipelines.physics.stability import stable_substep
-from pipelines.physics.tables import Node, Solid, State, Step, Weld
+from pipelines.physics.steering import Grip, keep_facing, steer
+from pipelines.physics.tables import Motion, Node, Particle, Solid, State, Step, Weld
 from pipelines.taichi_runtime import start, to_device
-
-GRAVITY = 9.81
 
 _RIGID_SUBSTEP = 0.06  # in √(voxel / g), about the time to fall through one
 _SUBSTEP_TRAVEL_VOXELS = 1.0
@@ -28,173 +27,304 @@ _TIPPING_DEGREES = (20, 60)
 _PARALLEL_PIECES = 2000  # fewer than this are not worth a launch for each substep on a CPU
 
 
+class Coupling(Protocol):
+    """Something that acts on the bodies between the solver's steps."""
+
+    @property
+    def awake(self) -> bool:
+        """It has to be stepped even while every body sleeps."""
+
+    def begin(self, seconds: float) -> float:
+        """Before each `advance`. Returns the longest step that it can take."""
+
+    def step(self, seconds: float) -> None: ...
+
+    def end(self, seconds: float) -> None:
+        """After an `advance` that took any steps."""
+
+    def checkpoint(self) -> Callable[[], None]: ...
+
+
 class Solver:
-    """The bodies in motion."""
+    """The bodies in motion. They are known by their numbers, in the order in which they were added."""
 
     def __init__(self, bodies: Sequence[Body], *, gravity: float = GRAVITY, longest_substep: float = math.inf) -> None:
         self.device = start()
+        self.gravity, self.longest_substep = gravity, longest_substep
         self.substeps = 0
         """Taken so far."""
-        self._gravity = gravity
-        self._assembly = Assembly(bodies, gravity)
-        self._bodies = self._assembly.bodies
-        tables = self._assembly.tables
-        self.particles = 8 * len(tables["pieces"])
-        self._arrays = {name: to_device(table) for name, table in tables.items()}
-        self._state = State(**self._arrays)
-        self._solids, self._nodes = tables["solids"].copy(), self._arrays["nodes"].to_numpy()
-        self._parallel = self.device != "cpu" or len(tables["pieces"]) >= _PARALLEL_PIECES
-        self._held = {index for index, rows in enumerate(self._bodies) if rows.held is not None}
-        self._calm_seconds = np.zeros(len(bodies))
-        self._voxels = [min(volume.voxel for volume in rows.body.volumes) for rows in self._bodies]
-        self._longest_substep = longest_substep
-        self._flesh_substeps = [_flesh_substep(rows) for rows in self._bodies]
-        for index in self._held:
-            self._solids[self._bodies[index].held, Solid.inverse_mass] = 0
-            self._solids[self._bodies[index].held, Solid.inverse_inertia] = 0
+        self.couplings: list[Coupling] = []
+        self.present: list[int] = []
+        self.solids, self.nodes = Solid.rows(0), Node.rows(0)
+        """The tables as of the last `advance`. Changes to them take effect in the next."""
+        self._assembly = Assembly()
+        self.bodies = self._assembly.bodies
+        self.anchors, self.in_core = self._assembly.anchors, self._assembly.in_core
+        self._arrays: dict[str, Any] = {}
+        self._held: set[int] = set()
+        self._calm_seconds: dict[int, float] = {}
+        self._fits: dict[int, tuple[Rotation, float]] = {}
+        self.add(bodies)
 
-    def advance(self, seconds: float, grips: Mapping[int, Floats] | None = None) -> list[int]:
-        """Simulate, taking each held body's grip to its place in `grips`. One that is left out is let go for good.
+    @property
+    def particles(self) -> int:
+        return 8 * len(self._assembly.tables["pieces"])
+
+    def add(self, bodies: Sequence[Body]) -> range:
+        """Put in more bodies, in their rest poses. Returns their numbers."""
+        added = range(len(self.bodies), len(self.bodies) + len(bodies))
+        kept = {"solids": self.solids, "nodes": self.nodes}
+        if self._arrays:
+            kept["welds"] = self._arrays["welds"].to_numpy()[: len(self._assembly.tables["welds"])]
+        particles = self.read_particles() if self._arrays else Particle.rows(0)
+        self._assembly.add(bodies)
+        tables = self._assembly.tables
+        now = {name: np.concatenate([rows, tables[name][len(rows) :]]) for name, rows in kept.items()}
+        now["particles"] = batched(np.concatenate([particles, unbatched(tables["particles"])[len(particles) :]]))
+        self.solids, self.nodes = now["solids"], now["nodes"]
+        self._arrays = {name: to_device(table) for name, table in (tables | now).items()}
+        self.state, self._ties = State(**self._arrays), to_device(self._assembly.ties)
+        for index in added:
+            self.present.append(index)
+            self._calm_seconds[index] = 0
+            if self.bodies[index].held is not None:
+                self._held.add(index)
+                for column in (Solid.inverse_mass, Solid.inverse_inertia, Solid.rest_inverse_inertia):
+                    self.solids[self.bodies[index].held, column] = 0
+        return added
+
+    def remove(self, index: int) -> None:
+        """Without a skin and asleep, it is never met again. What it may have carried wakes."""
+        self.present.remove(index)
+        self._held.discard(index)
+        self._put_to_sleep(self.bodies[index])
+        self.solids[self.bodies[index].solids, Solid.patches] = 0
+        own = self.solids[self.bodies[index].solids]
+        for other in self.present:
+            theirs = self.solids[self.bodies[other].solids]
+            apart = np.maximum(
+                theirs[:, None, Solid.lower] - own[:, Solid.upper], own[:, Solid.lower] - theirs[:, None, Solid.upper]
+            )
+            if (apart.max(-1) <= 0).any():
+                self.wake(other)
+
+    def advance(self, seconds: float, grips: Mapping[int, Grip] | None = None) -> list[int]:
+        """Simulate, taking each held body to its place in `grips`. One that is left out is let go for good.
 
         Returns the bodies that may have moved.
         """
         grips = grips or {}
         for index in sorted(self._held - grips.keys()):
             self._let_go(index)
-        for index, place in grips.items():
-            self._steer(index, place, seconds)
-        self._solids[:, Solid.touch] = 0
-        if not self._awake():
+        for index, grip in grips.items():
+            rows = self.bodies[index]
+            if steer(self.solids[rows.held], rows.body, grip, rows.voxel, seconds):
+                self.wake(index)
+        self.solids[:, Solid.touch] = self.solids[:, Solid.landing] = 0
+        longest_step = min((coupling.begin(seconds) for coupling in self.couplings), default=math.inf)
+        if not (self._awake() or any(coupling.awake for coupling in self.couplings)):
             return []
-        for rows in self._bodies:
-            self._orient(rows)
-        self._arrays["solids"].from_numpy(self._solids)
-        self._run(seconds)
-        self._solids, self._nodes = self._arrays["solids"].to_numpy(), self._arrays["nodes"].to_numpy()
+        for index in self.present:
+            self._orient(index, seconds)
+        self.upload()
+        self._run(seconds, longest_step)
+        self.solids = self._arrays["solids"].to_numpy()
+        self.nodes = self._arrays["nodes"].to_numpy()[: len(self.nodes)]
+        self.solids[:, Solid.growth] = 0
+        self._fits.clear()
+        for coupling in self.couplings:
+            coupling.end(seconds)
         moved = self._awake()
         self._settle(seconds)
         return moved
 
+    def upload(self) -> None:
+        """Make changes to `solids` and `nodes` show in `probe` and in followers."""
+        self._arrays["solids"].from_numpy(self.solids)
+        if len(self.nodes):
+            self._arrays["nodes"].from_numpy(self.nodes)
+
+    def read_particles(self) -> Floats:
+        return unbatched(self._arrays["particles"].to_numpy())[: self.particles] if self.particles else Particle.rows(0)
+
+    def write_particles(self, particles: Floats) -> None:
+        spare = unbatched(self._assembly.tables["particles"])[len(particles) :]
+        self._arrays["particles"].from_numpy(batched(np.concatenate([particles, spare])))
+
+    def checkpoint(self) -> Callable[[], None]:
+        """Returns what undoes the advances that follow."""
+        arrays = {name: self._arrays[name].to_numpy() for name in ("particles", "welds", "contacts")}
+        own = self.solids.copy(), self.nodes.copy(), self._held.copy(), self._calm_seconds.copy()
+        couplings = [coupling.checkpoint() for coupling in self.couplings]
+
+        def undo() -> None:
+            for name, array in arrays.items():
+                self._arrays[name].from_numpy(array)
+            self.solids, self.nodes, self._held, self._calm_seconds = own
+            self._fits.clear()
+            self.upload()
+            for undo_coupling in couplings:
+                undo_coupling()
+
+        return undo
+
+    def resize(self, index: int, sizes: Floats, seconds: float) -> None:
+        """Over the next `advance`, take each of a body's parts to this multiple of its size at rest."""
+        rows = self.bodies[index]
+        solids = self.solids[rows.solids]
+        wanted = np.full(len(solids), sizes.max())
+        for number, core in enumerate(rows.body.cores):
+            wanted[number] = sizes[core.part.flat[core.distance.argmin()]]
+        solids[:, Solid.growth] = np.log(wanted / solids[:, Solid.size]) / seconds
+        if rows.lattice is not None:
+            particles = self.read_particles()
+            particles[rows.particles, Particle.size] = sizes[rows.lattice.parts.ravel()]
+            self.write_particles(particles)
+        self.wake(index)
+
     def follow(self, index: int, points: Floats, normals: Floats, *, in_core: Mask) -> "Followers":
         """Tie (n, 3) rest points to a body. Those not `in_core` follow its flesh, if it has any."""
-        return Followers(self._state, self._assembly.anchors(index, points, in_core), normals)
+        return Followers(self, self.anchors(index, points, in_core), normals)
 
-    def touch(self) -> float:
-        """The impulse between bodies during the last `advance`, in N·s."""
-        return float(self._solids[:, Solid.touch].sum())
+    def probe(self, anchors: Floats) -> Floats:
+        """Rows of `Motion` for rows of `Anchor`."""
+        motions = Motion.rows(len(anchors))
+        anchor_kernels.probe(self.state, np.ascontiguousarray(anchors), motions)
+        return motions
 
     def strain(self, index: int) -> float:
         """How far a body's flesh is from its rest shape: the RMS distance, as a share of its RMS radius."""
-        rows = self._bodies[index]
-        return 0.0 if rows.lattice is None else self._fit(rows)[1]
+        return 0.0 if self.bodies[index].lattice is None else self._fit(index)[1]
 
-    def _orient(self, rows: Rows) -> None:
+    def can_move(self, index: int) -> bool:
+        """Whether forces move any of it."""
+        solids = self.solids[self.bodies[index].solids]
+        return bool(solids[:, Solid.inverse_mass].any() or solids[:, Solid.cell].any())
+
+    def speed(self, index: int) -> float:
+        """Of the body's fastest point."""
+        rows = self.bodies[index]
+        solids = self.solids[rows.solids]
+        radii = (
+            np.linalg.norm(solids[:, Solid.field_shape], axis=1) * solids[:, Solid.voxel] * solids[:, Solid.size] / 2
+        )
+        turning = np.linalg.norm(solids[:, Solid.spin], axis=1) + np.abs(solids[:, Solid.growth])
+        rigid = np.linalg.norm(solids[:, Solid.velocity], axis=1) + radii * turning
+        return float(np.linalg.norm(self.nodes[rows.nodes, Node.velocity], axis=1).max(initial=rigid.max()))
+
+    def wake(self, index: int) -> None:
+        self.solids[self.bodies[index].solids.start, Solid.awake] = 1
+        self._calm_seconds[index] = 0
+
+    def _orient(self, index: int, seconds: float) -> None:
         """Turn its photographed stress with it, and shorten its stilts as it tips over."""
-        solids = self._solids[rows.solids]
+        rows = self.bodies[index]
+        solids = self.solids[rows.solids]
         up = Rotation.from_quat(solids[:, Solid.turn]).apply([0, 1, 0])
         if rows.lattice is not None and not rows.body.rooted:  # what is rooted to the spot only bends
-            up[-1] = self._fit(rows)[0].apply([0, 1, 0])
+            up[-1] = self._fit(index)[0].apply([0, 1, 0])
         upright = np.interp(np.arccos(up[:, 1].clip(-1, 1)), np.radians(_TIPPING_DEGREES), (1, 0))
         # While it stands, a lean is mostly bending; turning the stress with that would make tall soft things buckle.
         standing = (upright * (solids[:, Solid.pressed] > 0))[:, None]
         solids[:, Solid.upright] = upright
-        solids[:, Solid.relief] = self._gravity * (up + standing * ((0, 1, 0) - up))
+        solids[:, Solid.relief] = self.gravity * (up + standing * ((0, 1, 0) - up))
+        if rows.body.faces is not None and solids[0, Solid.awake]:
+            for core in solids:
+                if core[Solid.inverse_mass]:
+                    keep_facing(core, rows.body.faces, seconds)
 
     def _awake(self) -> list[int]:
-        return [index for index, rows in enumerate(self._bodies) if self._solids[rows.solids.start, Solid.awake]]
+        return [index for index in self.present if self.solids[self.bodies[index].solids.start, Solid.awake]]
 
-    def _fit(self, rows: Rows) -> tuple[Rotation, float]:
-        nodes = self._nodes[rows.nodes].astype(float)
-        weights = nodes[:, Node.mass] / nodes[:, Node.mass].sum()
-        now, rest = (nodes[:, column] - weights @ nodes[:, column] for column in (Node.position, Node.rest))
-        turn, misfit = Rotation.align_vectors(now, rest, weights)[:2]
-        return turn, float(misfit / np.sqrt(weights @ (rest**2).sum(1)))
+    def _fit(self, index: int) -> tuple[Rotation, float]:
+        if index not in self._fits:
+            nodes = self.nodes[self.bodies[index].nodes].astype(float)
+            weights = nodes[:, Node.mass] / nodes[:, Node.mass].sum()
+            now, rest = (nodes[:, column] - weights @ nodes[:, column] for column in (Node.position, Node.rest))
+            turn, misfit = Rotation.align_vectors(now, rest, weights)[:2]
+            self._fits[index] = turn, float(misfit / np.sqrt(weights @ (rest**2).sum(1)))
+        return self._fits[index]
 
-    def _speed(self, rows: Rows) -> float:
-        """Of the body's fastest point."""
-        solids = self._solids[rows.solids]
-        radii = np.linalg.norm(solids[:, Solid.field_shape], axis=1) * solids[:, Solid.voxel] / 2
-        rigid = np.linalg.norm(solids[:, Solid.velocity], axis=1) + radii * np.linalg.norm(
-            solids[:, Solid.spin], axis=1
-        )
-        return float(np.linalg.norm(self._nodes[rows.nodes, Node.velocity], axis=1).max(initial=rigid.max()))
+    def _run(self, seconds: float, longest_step: float) -> None:
+        step, steps, substeps = self._plan(seconds, longest_step)
+        tied, parallel = len(self._assembly.ties) > 0, self.device != "cpu" or step.pieces >= _PARALLEL_PIECES
+        self.substeps += steps * substeps
+        if not (tied or parallel or self.couplings):
+            step_kernels.run_in_order(self.state, step, steps, substeps)
+            return
+        for _ in range(steps):
+            for coupling in self.couplings:
+                coupling.step(seconds / steps)
+            if tied:
+                tie_kernels.tie(self.state, self._ties)
+            if self.present and parallel:
+                step_kernels.look(self.state, step)
+                for _ in range(substeps):
+                    step_kernels.substep(self.state, step)
+            elif self.present:
+                step_kernels.run_in_order(self.state, step, 1, substeps)
 
-    def _run(self, seconds: float) -> None:
+    def _plan(self, seconds: float, longest_step: float) -> tuple[Any, int, int]:
+        """The `Step`, how many of them there are, and the substeps in each."""
+        bodies = [self.bodies[index] for index in self.present]
+        voxels = np.array([rows.voxel for rows in bodies])
         # A blow can double a speed, and a fall adds to it.
-        speeds = 2 * np.array([self._speed(rows) for rows in self._bodies]) + self._gravity * seconds + 1e-9
-        speed, crossing = float(speeds.max()), float((self._voxels / speeds).min())  # seconds to cross a voxel
-        accurate = min(_SUBSTEP_TRAVEL_VOXELS * crossing, _RIGID_SUBSTEP * math.sqrt(min(self._voxels) / GRAVITY))
-        longest = min(
-            max(accurate, seconds / _MOST_SUBSTEPS_FOR_ACCURACY), self._longest_substep, *self._flesh_substeps
-        )
+        speeds = 2 * np.array([self.speed(index) for index in self.present]) + self.gravity * seconds + 1e-9
+        crossing = float((voxels / speeds).min(initial=seconds))  # seconds to cross a voxel
+        falling = math.sqrt(voxels.min(initial=1e9) / max(self.gravity, GRAVITY))
+        accurate = min(_SUBSTEP_TRAVEL_VOXELS * crossing, _RIGID_SUBSTEP * falling)
+        shortest = seconds / _MOST_SUBSTEPS_FOR_ACCURACY
+        longest = min(max(accurate, shortest), self.longest_substep, *map(_flesh_substep, bodies))
         substeps = int(np.clip(_STEP_TRAVEL_VOXELS * crossing / longest, *_SUBSTEPS_PER_STEP))
-        steps = math.ceil(seconds / (longest * substeps) - 1e-6)
+        steps = math.ceil(seconds / min(longest * substeps, max(longest_step, shortest)) - 1e-6)
         substeps = math.ceil(seconds / (longest * steps) - 1e-6)
         counts = {name: len(self._assembly.tables[name]) for name in ("pieces", "nodes", "welds")}
-        step = Step(**counts, dt=seconds / (steps * substeps), gravity=self._gravity, reach=speed * seconds / steps)
-        if self._parallel:
-            for _ in range(steps):
-                step_kernels.look(self._state, step)
-                for _ in range(substeps):
-                    step_kernels.substep(self._state, step)
-        else:
-            step_kernels.run_in_order(self._state, step, steps, substeps)
-        self.substeps += steps * substeps
-
-    def _steer(self, index: int, place: Floats, seconds: float) -> None:
-        rows = self._bodies[index]
-        held = self._solids[rows.held]
-        way = place - np.asarray(rows.body.grip) - (held[Solid.centre] - held[Solid.rest_centre])
-        moves = np.linalg.norm(way) > 1e-2 * self._voxels[index]
-        held[Solid.velocity] = way / seconds if moves else 0
-        if moves:
-            self._wake(index)
+        reach = float(speeds.max(initial=0)) * seconds / steps
+        return Step(**counts, dt=seconds / (steps * substeps), gravity=self.gravity, reach=reach), steps, substeps
 
     def _let_go(self, index: int) -> None:
-        rows, at_rest = self._bodies[index], self._assembly.tables["solids"]
+        rows, at_rest = self.bodies[index], self._assembly.tables["solids"]
         self._held.remove(index)
-        self._wake(index)
+        self.wake(index)
         if rows.held == rows.solids.start + len(rows.body.cores):
             welds = self._arrays["welds"].to_numpy()
             in_hand = welds[:, Weld.solid] == rows.held
             nodes = welds[in_hand, Weld.node].astype(int)
             welds[in_hand, Weld.solid] = -1
-            self._nodes[nodes, Node.inverse_mass] = 1 / self._nodes[nodes, Node.mass]
+            self.nodes[nodes, Node.inverse_mass] = 1 / self.nodes[nodes, Node.mass]
             self._arrays["welds"].from_numpy(welds)
-            self._arrays["nodes"].from_numpy(self._nodes)
-        for column in (Solid.inverse_mass, Solid.inverse_inertia):
-            self._solids[rows.held, column] = at_rest[rows.held, column]
+        for column in (Solid.inverse_mass, Solid.inverse_inertia, Solid.rest_inverse_inertia):
+            self.solids[rows.held, column] = at_rest[rows.held, column]
         if not at_rest[rows.held, Solid.inverse_mass]:
-            self._solids[rows.held, Solid.velocity] = 0
-
-    def _wake(self, index: int) -> None:
-        self._solids[self._bodies[index].solids.start, Solid.awake] = 1
-        self._calm_seconds[index] = 0
+            self.solids[rows.held, Solid.velocity] = self.solids[rows.held, Solid.spin] = 0
 
     def _settle(self, seconds: float) -> None:
-        for index, rows in enumerate(self._bodies):
-            calm = self._speed(rows) < _CALM_VOXELS_PER_SECOND * self._voxels[index]
-            awake = self._solids[rows.solids.start, Solid.awake]
+        for index in self.present:
+            rows = self.bodies[index]
+            calm = self.speed(index) < _CALM_VOXELS_PER_SECOND * rows.voxel
+            awake = self.solids[rows.solids.start, Solid.awake]
             self._calm_seconds[index] = calm * (self._calm_seconds[index] + seconds * awake)
             if awake and self._calm_seconds[index] > _CALM_SECONDS:
-                for column in (Solid.awake, Solid.velocity, Solid.spin):
-                    self._solids[rows.solids, column] = 0
-                self._nodes[rows.nodes, Node.velocity] = 0
-                self._arrays["nodes"].from_numpy(self._nodes)
+                self._put_to_sleep(rows)
+
+    def _put_to_sleep(self, rows: Rows) -> None:
+        for column in (Solid.awake, Solid.velocity, Solid.spin):
+            self.solids[rows.solids, column] = 0
+        self.nodes[rows.nodes, Node.velocity] = 0
 
 
 class Followers:
     """Points that go wherever a body takes them."""
 
-    def __init__(self, state: Any, anchors: Floats, normals: Floats) -> None:
-        self._state = state
+    def __init__(self, solver: Solver, anchors: Floats, normals: Floats) -> None:
+        self._solver, self.anchors = solver, anchors
         self._anchors, self._normals = to_device(anchors), to_device(normals.astype(np.float32))
         self._shape = normals.shape
 
     def now(self) -> tuple[Floats, Floats]:
         """Their (n, 3) positions and unit normals."""
         positions, normals = np.empty(self._shape, np.float32), np.empty(self._shape, np.float32)
-        anchor_kernels.carry(self._state, self._anchors, self._normals, positions, normals)
+        anchor_kernels.carry(self._solver.state, self._anchors, self._normals, positions, normals)
         return positions, normals
 
 

@@ -6,6 +6,8 @@ from pipelines.scene import Material
 
 VISCOUS_STIFFNESS = 3.0
 """The spring behind the viscous dashpot, in shear moduli: viscosity makes flesh at most this much stiffer."""
+HARDENING = 0.015
+"""The share of plastic flesh's shear modulus that never yields. It keeps the flesh whole."""
 _COURANT = 0.6  # cells that a pressure wave may cross in a substep
 _LEAST_LAMBDA = 4.0  # times μ: a Poisson's ratio of 0.4
 
@@ -26,5 +28,12 @@ def steppable(material: Material, cell: float, substep: float) -> Material:
     return material.model_copy(update={"youngs_modulus": youngs_modulus, "poisson_ratio": lam / (2 * (lam + mu))})
 
 
+def shear_moduli(material: Material) -> tuple[float, float]:
+    """Of flesh's elastic part, and of the viscous or plastic branch in parallel with it."""
+    if material.kind == "plastic":
+        return HARDENING * material.lame_mu, (1 - HARDENING) * material.lame_mu
+    return material.lame_mu, VISCOUS_STIFFNESS * material.lame_mu * (material.viscosity > 0)
+
+
 def _shear_term(material: Material) -> float:
-    return 2 * material.lame_mu * (1 + VISCOUS_STIFFNESS * (material.viscosity > 0))
+    return 2 * sum(shear_moduli(material))

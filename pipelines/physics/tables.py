@@ -7,6 +7,8 @@ FLOOR = 0
 """The floor's row among the solids."""
 CONTACTS_PER_PATCH = 3
 """A patch of skin can touch the floor and two other solids at once."""
+TOUCH, STRING, PIN = range(3)
+"""Kinds of contact. A string is one that bears no weight, and a pin one that pulls too."""
 FIELD_BLOCK = 128
 """`Solid.field_start` counts in these, since there can be more distances than a float can count."""
 LANES = 8 if start() == "cpu" else 1
@@ -23,6 +25,9 @@ class Solid(Table):
     velocity = Column(3)
     turn = Column(4)  # quaternion from the rest pose: x, y, z, w
     spin = Column(3)
+    size = Column()  # times its size at rest
+    growth = Column()  # of `size`, relative, per second
+    ground = Column()  # height of the floor beneath it
     rest_centre = Column(3)
     inverse_mass = Column()  # 0 while it is fixed or held
     rest_inverse_inertia = Column(9)
@@ -47,7 +52,9 @@ class Solid(Table):
     field_shape = Column(3)
     field_origin = Column(3)
     voxel = Column()
+    inmost = Column()  # the greatest depth within it
     touch = Column()  # impulse from other bodies since the host last cleared it
+    landing = Column()  # likewise from the floor
 
 
 class Piece(Table):
@@ -60,11 +67,14 @@ class Piece(Table):
 
 class Particle(Table):
     deformation = Column(9)  # F, by columns
-    viscous_stress = Column(9)  # only these first two change
+    branch_stress = Column(9)  # of the viscous or plastic branch; kernels change only these first two
     mass = Column()
-    mu = Column()  # Lamé parameters and viscosity, each times the particle's volume
+    mu = Column()  # Lamé parameters, and the next three, each times the particle's volume
     lam = Column()
+    spring = Column()  # the branch's shear modulus
     viscosity = Column()
+    yield_stress = Column()
+    size = Column()  # of its unstressed shape, times that at rest
     per_cell = Column()  # 1 / grid spacing
 
 
@@ -108,11 +118,12 @@ class Anchor(Table):
 
 
 class Contact(Table):
-    """Patch `i` owns the rows from `i * CONTACTS_PER_PATCH`."""
+    """Patch `i` owns the rows from `i * CONTACTS_PER_PATCH`. Ties have as many each, after the patches'."""
 
     near = Column(Anchor.width)  # on the patch
     far = Column(Anchor.width)  # on what it touches
     found = Column()
+    kind = Column()  # TOUCH, STRING or PIN
     normal = Column(3)  # from far to near
     gap = Column()
     voxel = Column()  # the finer of the two solids'; the scale of every tolerance
@@ -121,6 +132,35 @@ class Contact(Table):
     target = Column()  # least speed of parting in this substep
     normal_mass = Column()
     sliding_mass = Column()
+
+
+class Tie(Table):
+    anchor = Column(Anchor.width)
+    hook = Column(3)
+    length = Column()
+
+
+class Parcel(Table):
+    """A small share of a body, on which air and water act."""
+
+    anchor = Column(Anchor.width)
+    mass = Column()
+    volume = Column()
+    area = Column(9)  # at rest: the sum over its skin of area times the normal's outer product with itself
+    height = Column()  # over which it goes from dry to submerged
+    wind = Column(3)  # these last five are given for each frame
+    current = Column(3)
+    water_level = Column()
+    force = Column(3)
+    kick = Column(3)  # an impulse, given once
+
+
+class Motion(Table):
+    """What an anchor is doing."""
+
+    position = Column(3)
+    velocity = Column(3)
+    gradient = Column(9)  # of the deformation, by rows
 
 
 _VECTORS = ti.types.ndarray(ti.math.vec3, 1)

@@ -10,10 +10,12 @@ from pipelines.perception.lifting.camera import Camera
 from pipelines.perception.lifting.placing import Figure, stage
 from pipelines.perception.lifting.setting import Setting
 from pipelines.physics.engine import Shot
+from pipelines.physics.flow.pour import Pour
+from pipelines.physics.player import Skin
 from pipelines.physics.preview import staged
 from pipelines.physics.simulation import Simulation
-from pipelines.physics.solver import Followers
 from pipelines.render.backdrop import Backdrop
+from pipelines.render.flow.painter import Painter
 from pipelines.render.light import Light
 from pipelines.render.renderer import Pose, Renderer
 from pipelines.render.shrinking import Shrinker
@@ -35,7 +37,7 @@ def perform(
         else:
             camera, figures = stage(scene, cast.framing, cast.cutouts)
         setting = Setting.of(scene, cast.framing, camera, figures)
-        simulation = Simulation(scene, figures, setting, preview=bool(preview))
+        simulation = Simulation(scene, figures, setting)
         cords = _cords(simulation, figures, cast)
         if preview and shrinker:
             cast, figures, setting = preview, small, shrinker.setting(setting)
@@ -52,6 +54,7 @@ def perform(
         skins = [simulation.follow(n, mesh.points, mesh.normals, mesh.parts) for n, mesh in enumerate(renderer.meshes)]
 
     poses: dict[int, Pose] = {}
+    painters: dict[Pour, Painter] = {}
     places: dict[int, Floats] = {}
     for frame in range(scene.frames):
         yield Progress("Simulating and drawing", frame, scene.frames)
@@ -62,7 +65,9 @@ def perform(
                 poses |= {n: skins[n].now() for n in moved}
                 places |= {n: simulation.place(n) for n in moved}
                 strings = [cord.pane(camera, end.now()[0][0]) for cord, end in cords]
-                layers = [shrinker.layer(layer) if shrinker else layer for layer in simulation.layers(renderer.light)]
+                for n, pour in simulation.pours:
+                    painters[pour] = painters.get(pour) or Painter(n, figures[n], pour, cast.photo, renderer.light)
+                layers = [painter.layer() for painter in painters.values()]
                 window, pixels, seen = renderer.draw(list(poses.values()), layers, strings)
                 points = {f.item.name: _pixel(camera, places[n]) if seen[n] else None for n, f in enumerate(figures)}
                 # Among equals, the frame nearest the middle makes the best still.
@@ -76,7 +81,7 @@ def perform(
     yield Summary(simulation.device, clock.seconds, simulation.details())
 
 
-def _cords(simulation: Simulation, figures: list[Figure], cast: Cast) -> list[tuple[Cord, Followers]]:
+def _cords(simulation: Simulation, figures: list[Figure], cast: Cast) -> list[tuple[Cord, Skin]]:
     """Each visible string, and its end on the object."""
     cords = []
     for index, figure in enumerate(figures):

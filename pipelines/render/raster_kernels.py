@@ -57,7 +57,7 @@ _PICTURE = ti.types.ndarray(ti.types.vector(3, ti.u8), 2)
 
 
 @ti.func
-def _dealt(turn, count):
+def dealt(turn, count):
     """A shuffled order. Each CPU thread gets one unbroken share of a loop, and the work is bunched."""
     return int(ti.i64(turn) * 1_000_003 % count)
 
@@ -120,12 +120,12 @@ def _look_up(canvas: ti.template(), figure, texel):
 
 
 @ti.func
-def _key(nearness, triangle):
+def depth_key(nearness, triangle):
     return ti.i64(ti.bit_cast(nearness, ti.i32)) << 32 | ti.i64(triangle)
 
 
 @ti.func
-def _nearness(key):
+def nearness_of(key):
     return ti.bit_cast(ti.i32(key >> 32), ti.f32)
 
 
@@ -145,7 +145,7 @@ def _is_torn(canvas: ti.template(), triangle):
 def rasterise(canvas: Canvas, window: vec4):
     runs = (canvas.triangles.shape[0] + _RUN - 1) // _RUN
     for turn, place in ti.ndrange(runs, _RUN):
-        index = _dealt(turn, runs) * _RUN + place
+        index = dealt(turn, runs) * _RUN + place
         if index >= canvas.triangles.shape[0]:
             continue
         triangle = canvas.triangles[index]
@@ -177,10 +177,12 @@ def rasterise(canvas: Canvas, window: vec4):
                         canvas.touched[y, x] = ti.u8(1)
                         for i in ti.static(range(SAMPLES)):
                             if covered[i]:
-                                ti.atomic_max(canvas.samples[y, x][i], _key(near[i], index))
+                                ti.atomic_max(canvas.samples[y, x][i], depth_key(near[i], index))
                     elif alpha > 0.004:
                         canvas.touched[y, x] = ti.u8(1)
-                        ti.atomic_max(canvas.samples[y, x][SAMPLES], _key(ti.select(covered, near, 0).max(), index))
+                        ti.atomic_max(
+                            canvas.samples[y, x][SAMPLES], depth_key(ti.select(covered, near, 0).max(), index)
+                        )
 
 
 @ti.func
@@ -258,7 +260,7 @@ def paint(
     If `layered`, `panes` holds each layer's window and its first row in `fragments`. If `sighted`, `sights` is filled.
     """
     for turn, run in ti.ndrange(window.shape[0], (window.shape[1] + _RUN - 1) // _RUN):
-        row = _dealt(turn, window.shape[0])
+        row = dealt(turn, window.shape[0])
         for column in range(run * _RUN, ti.min((run + 1) * _RUN, window.shape[1])):
             x, y = corner.x + column, corner.y + row
             covered = canvas.touched[y, x] > 0
@@ -279,7 +281,7 @@ def paint(
             # The fringe is shaded first, as sample -1. A sample on the same surface as the last one reuses its colour.
             for i in range(-1, SAMPLES):
                 key = keys[ti.select(i < 0, SAMPLES, i)]
-                near = _nearness(key)
+                near = nearness_of(key)
                 if key:
                     triangle = canvas.triangles[_triangle(key)]
                     if shrunk or triangle[3] != figure or ti.abs(near - nearness) > _SAME_SURFACE * near:
@@ -289,7 +291,7 @@ def paint(
                 if i < 0:
                     fringe, fringe_figure, figure = colour, figure, -1
                     continue
-                ahead = _nearness(keys[SAMPLES])
+                ahead = nearness_of(keys[SAMPLES])
                 share = fringe.a * (ahead > near * (1 + _SAME_SURFACE * (figure == fringe_figure)))
                 left = 1 - share
                 if ti.static(layered):

@@ -1,7 +1,7 @@
 """The same things, to be drawn on a smaller picture. Nothing changes in metres."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cv2
 import numpy as np
@@ -17,9 +17,6 @@ from pipelines.perception.lifting.silhouette import Silhouette
 from pipelines.perception.masks import scaled
 from pipelines.scene import Framing
 from pipelines.window import Window
-
-if TYPE_CHECKING:  # It brings in Taichi, which only the worker may.
-    from pipelines.render.layer import Layer
 
 _BORDER = 3
 
@@ -52,23 +49,6 @@ class Shrinker:
         cutout, relief = self._cutout(figure.cutout), figure.relief
         relief = replace(relief, camera=self._camera(relief.camera), silhouette=Silhouette.of(cutout))
         return replace(figure, cutout=cutout, relief=relief)
-
-    def layer(self, layer: "Layer") -> "Layer":
-        if not layer.window:
-            return layer
-        alpha = layer.colour[..., 3:]
-        values = np.where(alpha > 0, np.dstack([layer.colour[..., :3], layer.depth]) * alpha, 0)
-        window, cover = self._averaged(alpha[..., 0], layer.window)
-        means = self._averaged(values, layer.window)[1] / np.maximum(cover[..., None], 1e-6)
-        figures = cv2.dilate(layer.figures * (alpha[..., 0] > 0), np.ones((1 + 2 * round(1 / self._factor),) * 2))
-        return replace(
-            layer,
-            window=window,
-            colour=np.dstack([means[..., :3], cover * (cover > 0.004)]),
-            depth=means[..., 3],
-            figures=self._picked(figures.astype(np.uint8), layer.window),
-            motion=self._picked(layer.motion, layer.window),
-        )
 
     def _camera(self, camera: Camera) -> Camera:
         x, y = (self._factor * value for value in camera.principal)

@@ -8,7 +8,7 @@ import numpy as np
 from pipelines.arrays import Floats, Pixels
 from pipelines.perception.lifting.camera import UP, Camera
 from pipelines.perception.lifting.placing import Figure
-from pipelines.perception.lifting.setting import beside
+from pipelines.perception.lifting.setting import slung
 from pipelines.render.raster import Pane
 from pipelines.render.raster_kernels import Fragment
 from pipelines.scene import Framing
@@ -34,14 +34,7 @@ class Cord:
     @classmethod
     def of(cls, string: String, figure: Figure, framing: Framing, photo: Pixels) -> Self:
         """A figure's strings are pale against a dark photo, and dark against a pale one."""
-        relief, (at, to) = figure.relief, framing.to_result([[string.at], [string.to]])
-        if relief.silhouette.inside_at(at)[0] < 0:
-            outline = relief.silhouette.outline
-            at = outline[None, np.linalg.norm(outline - at, axis=1).argmin()]
-        anchor, tied = beside(figure, to)[0], relief.camera.unproject(at[0], np.mean(relief.surfaces(at)))
-        length = float(np.linalg.norm(tied - anchor))
-        if string.length is not None:
-            length = string.length * framing.scale * relief.metres_per_pixel
+        tied, anchor, length = slung(figure, framing, string)
         starts, ends = framing.to_result([(each.at, each.to) for each in figure.item.strings]).transpose(1, 0, 2)
         passed = starts + _KNOTS[..., None] * (ends - starts)
         columns, rows = np.clip(passed, 0, np.subtract(framing.size, 1)).astype(int).T

@@ -261,6 +261,6 @@ class Scene(Document):
         return "air" if self.pitch_degrees < 20 else "floor"
 
     def shape_of(self, item: SceneObject) -> Shape:
-        if item.shape is None and all(material.kind == "cloth" for material in item.materials):
+        if item.shape is None and any(material.kind == "cloth" for material in item.materials):
             return "sheet"
         return item.shape or ("flat" if self.pitch_degrees >= 60 else "round")

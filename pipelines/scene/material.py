@@ -11,7 +11,12 @@ from pipelines.scene.fields import Document, Number, Seconds, unknown
 Kind = Literal["fixed", "rigid", "elastic", "cloth", "plastic", "grains", "fluid"]
 
 PRESETS: dict[str, dict[str, Any]] = json.loads((files("assets") / "materials.json").read_bytes())
-"""Each has its `kind`, a line `about` it, its `values`, and the `ranges` in which it stays like its namesake."""
+"""Each has its `kind`, a line `about` it, its `values`, and the `ranges` in which it stays like its namesake.
+
+A `sail` is how many times more wind it catches than its lifted shape would: a bush is many leaves, and not one lump.
+`tension` is the pull that a fluid bears and `packing` the pressure that compacts grains, both as `strength` is.
+`puddle` is how deep a fluid comes to lie, in sizes of the object.
+"""
 _SOFT_KEYS = {"youngs_modulus", "poisson_ratio", "viscosity"}
 
 
@@ -33,7 +38,7 @@ class Material(Document):
     strength: Number = Field(default=0, ge=0, le=1000)
     """The stress at which it dents or crumbles, in weights of a column of it as tall as the object is large."""
     melt_time: Seconds | None = None
-    """When wax or snow starts to melt by itself."""
+    """When wax starts to melt by itself. None leaves it to the scene's heat, or is at once where there is none."""
 
     @classmethod
     def of(cls, preset: str, **changes: float) -> Self:

@@ -58,7 +58,7 @@ class Water(Document):
 
 
 class Heat(Document):
-    """It melts wax and snow, soonest what is nearest."""
+    """It melts wax, soonest what is nearest."""
 
     at: Point
     radius: Length = 100

@@ -64,19 +64,19 @@ class Camera:
         return np.array([0.0, 0.0, 1.0]) if self.pitch < math.pi / 4 else -self.forward
 
     @cached_property
-    def _to_picture(self) -> Floats:
+    def to_picture(self) -> Floats:
         """Takes an offset from the camera to (x * depth, y * depth, depth)."""
         lens = np.array([[self.focal_px, 0, self.principal[0]], [0, self.focal_px, self.principal[1]], [0, 0, 1]])
         return np.asarray(lens @ np.stack([[1, 0, 0], np.cross(self.forward, [1, 0, 0]), self.forward]))
 
     def project(self, points: Floats) -> tuple[Floats, Floats]:
         """The (..., 2) pixels and (...) depths of (..., 3) points. Behind the camera, only the depth means anything."""
-        seen = (points - self.position.astype(points.dtype)) @ self._to_picture.T.astype(points.dtype)
+        seen = (points - self.position.astype(points.dtype)) @ self.to_picture.T.astype(points.dtype)
         return seen[..., :2] / np.maximum(seen[..., 2:], 1e-6), seen[..., 2]
 
     def rays(self, pixels: ArrayLike) -> Floats:
         """(..., 3) directions through (..., 2) pixels, each one unit of depth long."""
-        to_world = np.linalg.inv(self._to_picture)
+        to_world = np.linalg.inv(self.to_picture)
         return np.asarray(np.asarray(pixels) @ to_world[:, :2].T + to_world[:, 2])
 
     def unproject(self, pixels: ArrayLike, depths: ArrayLike) -> Floats:

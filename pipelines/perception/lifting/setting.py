@@ -1,16 +1,16 @@
 """The scene's ledges and water in metres, for the solver and the renderer alike."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from pipelines.arrays import Floats
+from pipelines.arrays import Floats, Mask
 from pipelines.perception.lifting.camera import UP, Camera
 from pipelines.perception.lifting.placing import Figure
 from pipelines.scene import Framing, Scene
+from pipelines.scene.rigging import String
 from pipelines.scene.surroundings import Ledge, Water
 
 TOWARDS_VIEWER = np.array([0.0, 0.0, 1.0])
@@ -47,6 +47,10 @@ class Pool:
     waves: Floats
     """Rows of height, wave vector in x and z, rad/s and phase."""
 
+    def covers(self, points: Floats) -> Mask:
+        """Which of (..., 3) points are over or in it."""
+        return np.asarray(((self.lower < points[..., ::2]) & (points[..., ::2] < self.upper)).all(-1))
+
     def surface(self, points: Floats, seconds: float) -> Floats:
         """The water's height over (..., 3) points at a simulated time."""
         heights, vectors, rates, phases = self.waves[:, 0], self.waves[:, 1:3], self.waves[:, 3], self.waves[:, 4]
@@ -70,8 +74,23 @@ class Setting:
 def beside(figure: Figure, pixels: Floats) -> Floats:
     """(n, 3) points at these pixels of the result, in the plane in which the figure moves through the air."""
     camera = figure.relief.camera
-    normal = TOWARDS_VIEWER if camera.pitch < math.pi / 4 else camera.forward
-    return _in_plane(camera, pixels, figure.relief.centre, normal)
+    return _in_plane(camera, pixels, figure.relief.centre, camera.facing)
+
+
+def point_on(figure: Figure, pixel: Floats) -> Floats:
+    """The point midway through the figure at a pixel of the result, or at its nearest one."""
+    silhouette = figure.relief.silhouette
+    if silhouette.inside_at(pixel[None])[0] < 0:
+        pixel = silhouette.outline[np.linalg.norm(silhouette.outline - pixel, axis=1).argmin()]
+    return figure.relief.camera.unproject(pixel, np.mean(figure.relief.surfaces(pixel[None])))
+
+
+def slung(figure: Figure, framing: Framing, string: String) -> tuple[Floats, Floats, float]:
+    """A string's point on the figure at rest, the place that it hangs from, and its length."""
+    point, hook = point_on(figure, framing.to_result(string.at)), beside(figure, framing.to_result([string.to]))[0]
+    if string.length is None:
+        return point, hook, float(np.linalg.norm(hook - point))
+    return point, hook, string.length * framing.scale * figure.relief.metres_per_pixel
 
 
 def nearest(figures: Sequence[Figure], pixels: Floats) -> Figure:

@@ -1,6 +1,6 @@
 """Rigid solids, and the welds through which they and flesh pull on each other."""
 
-from pipelines.physics.anchor_kernels import (
+from pipelines.physics.kernels.anchor_kernels import (
     as_matrix,
     flatten,
     is_awake,
@@ -9,7 +9,7 @@ from pipelines.physics.anchor_kernels import (
     rotate,
     rotation,
 )
-from pipelines.physics.mpm_kernels import drift_acceleration
+from pipelines.physics.kernels.mpm_kernels import drift_acceleration
 from pipelines.physics.tables import Node, Solid, Weld
 from pipelines.taichi_runtime import ti
 
@@ -28,13 +28,15 @@ def accelerate_rigid(state: ti.template(), solid, step):
 def move_solid(state: ti.template(), solid, dt):
     row = state.solids[solid]
     state.solids[solid][Solid.centre] = row[Solid.centre] + dt * row[Solid.velocity]
-    if row[Solid.inverse_mass] > 0 and is_awake(state, solid):
+    if is_awake(state, solid):
+        size = row[Solid.size] * (1 + dt * row[Solid.growth])
+        state.solids[solid][Solid.size] = size
         turn, half = row[Solid.turn], 0.5 * dt * row[Solid.spin]
         turn = (turn + ti.math.vec4(turn.w * half + half.cross(turn.xyz), -half.dot(turn.xyz))).normalized()
         matrix = rotation(turn)
         state.solids[solid][Solid.turn] = turn
         inverse_inertia = matrix @ as_matrix(row[Solid.rest_inverse_inertia]) @ matrix.transpose()
-        state.solids[solid][Solid.inverse_inertia] = flatten(inverse_inertia)
+        state.solids[solid][Solid.inverse_inertia] = flatten(inverse_inertia) / (size * size)
 
 
 @ti.func
@@ -42,7 +44,11 @@ def _weld(state: ti.template(), index):
     """A weld's node, its solid, and the arm from that solid's centre to where the node belongs."""
     node, solid = int(state.welds[index][Weld.node]), int(state.welds[index][Weld.solid])
     row = state.solids[ti.max(solid, 0)]
-    return node, solid, rotate(row[Solid.turn], state.nodes[node][Node.rest] - row[Solid.rest_centre])
+    return (
+        node,
+        solid,
+        rotate(row[Solid.turn], row[Solid.size] * (state.nodes[node][Node.rest] - row[Solid.rest_centre])),
+    )
 
 
 @ti.func

@@ -1,6 +1,6 @@
 """Material points: where they are, how they move, and how they take an impulse. Rigid and soft answer alike."""
 
-from pipelines.physics.tables import Anchor, Node, Solid, State
+from pipelines.physics.tables import Anchor, Motion, Node, Solid, State
 from pipelines.taichi_runtime import ti
 
 vec3, mat3 = ti.math.vec3, ti.math.mat3
@@ -70,7 +70,8 @@ def _blend_nodes(state: ti.template(), anchor, column: ti.template()):
 @ti.func
 def arm_of(state: ti.template(), anchor):
     """From a rigid solid's centre to the anchor."""
-    return rotate(state.solids[int(anchor[Anchor.solid])][Solid.turn], anchor[Anchor.offset])
+    solid = int(anchor[Anchor.solid])
+    return rotate(state.solids[solid][Solid.turn], state.solids[solid][Solid.size] * anchor[Anchor.offset])
 
 
 @ti.func
@@ -85,7 +86,8 @@ def position_of(state: ti.template(), anchor):
 
 @ti.func
 def rigid_velocity(state: ti.template(), solid, arm):
-    return state.solids[solid][Solid.velocity] + state.solids[solid][Solid.spin].cross(arm)
+    swelling = state.solids[solid][Solid.growth] * arm
+    return state.solids[solid][Solid.velocity] + state.solids[solid][Solid.spin].cross(arm) + swelling
 
 
 @ti.func
@@ -104,7 +106,7 @@ def frame_of(state: ti.template(), anchor):
     solid = int(anchor[Anchor.solid])
     position, gradient = vec3(0), mat3(0)
     if anchor[Anchor.piece] < 0:
-        gradient = rotation(state.solids[solid][Solid.turn])
+        gradient = state.solids[solid][Solid.size] * rotation(state.solids[solid][Solid.turn])
         position = state.solids[solid][Solid.centre] + gradient @ anchor[Anchor.offset]
     else:
         cell, row = state.solids[solid][Solid.cell], 27 * int(anchor[Anchor.piece])
@@ -180,3 +182,16 @@ def carry(state: State, anchors: Anchor.array(), rest_normals: _VECTORS, positio
         position, gradient = frame_of(state, anchors[i])
         positions[i] = position
         normals[i] = (cofactor(gradient) @ rest_normals[i]).normalized(1e-9)
+
+
+@ti.kernel
+def probe(state: State, anchors: Anchor.array(), motions: Motion.array()):
+    for i in anchors:
+        position, gradient = frame_of(state, anchors[i])
+        inside = anchors[i]
+        if inside[Anchor.piece] >= 0:
+            half = 0.5 * state.solids[int(inside[Anchor.solid])][Solid.cell]
+            inside[Anchor.offset] = ti.math.clamp(inside[Anchor.offset], -half, half)
+        motions[i][Motion.position] = position
+        motions[i][Motion.velocity] = velocity_of(state, inside)
+        motions[i][Motion.gradient] = flatten(gradient)

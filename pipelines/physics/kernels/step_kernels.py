@@ -4,9 +4,9 @@ Taichi spreads a kernel's outermost loops over threads and runs inner ones in or
 both the parallel kernels and `run_in_order`, which saves a small scene thousands of launches.
 """
 
-from pipelines.physics.contact_kernels import resolve_contacts
-from pipelines.physics.mpm_kernels import accelerate_node, measure_flesh, move_node, transfer
-from pipelines.physics.proximity_kernels import (
+from pipelines.physics.kernels.contact_kernels import resolve_contacts
+from pipelines.physics.kernels.mpm_kernels import accelerate_node, measure_flesh, move_node, transfer
+from pipelines.physics.kernels.proximity_kernels import (
     alert_solid,
     bound_solid,
     find_contacts,
@@ -14,7 +14,7 @@ from pipelines.physics.proximity_kernels import (
     place_patch,
     place_piece,
 )
-from pipelines.physics.rigid_kernels import accelerate_rigid, follow_welds, move_solid, pull_on_welds
+from pipelines.physics.kernels.rigid_kernels import accelerate_rigid, follow_welds, move_solid, pull_on_welds
 from pipelines.physics.tables import LANES, Solid, State, Step
 from pipelines.taichi_runtime import ti
 

@@ -4,7 +4,15 @@ Distances are stored at rest. A point is carried back there through the other so
 the deformation of its nearest piece.
 """
 
-from pipelines.physics.anchor_kernels import anchor_at, cofactor, frame_of, is_awake, mobility_of, position_of, rotate
+from pipelines.physics.kernels.anchor_kernels import (
+    anchor_at,
+    cofactor,
+    frame_of,
+    is_awake,
+    mobility_of,
+    position_of,
+    rotate,
+)
 from pipelines.physics.tables import CONTACTS_PER_PATCH, FIELD_BLOCK, FLOOR, Anchor, Contact, Patch, Piece, Solid
 from pipelines.taichi_runtime import ti
 
@@ -15,7 +23,7 @@ _PATCH_STRETCH = 1.5  # allowance for a patch that has grown, and for distances 
 
 
 @ti.func
-def _rest_distance(state: ti.template(), solid, point):
+def rest_distance(state: ti.template(), solid, point):
     """Signed distance and its gradient at a point of the solid's rest space."""
     distance, gradient = point.y, vec3(0, 1, 0)
     if solid != FLOOR:
@@ -55,10 +63,10 @@ def place_patch(state: ti.template(), index):
 
 @ti.func
 def bound_solid(state: ti.template(), solid):
-    lower, upper = vec3(_FAR), vec3(-_FAR)
+    lower, upper, size = vec3(_FAR), vec3(-_FAR), state.solids[solid][Solid.size]
     first, last = int(state.solids[solid][Solid.patches])
     for index in range(first, last):
-        centre, radius = state.patches[index][Patch.centre], state.patches[index][Patch.radius]
+        centre, radius = state.patches[index][Patch.centre], size * state.patches[index][Patch.radius]
         lower, upper = ti.min(lower, centre - radius), ti.max(upper, centre + radius)
     state.solids[solid][Solid.lower] = lower
     state.solids[solid][Solid.upper] = upper
@@ -90,7 +98,7 @@ def _nearest_piece(state: ti.template(), solid, point):
 def _may_touch(state: ti.template(), patch, other, reach):
     own, row = state.solids[int(patch[Patch.solid])], state.solids[other]
     centre = patch[Patch.centre]
-    near = centre.y < reach + patch[Patch.stilt]
+    near = centre.y - own[Solid.ground] < reach + own[Solid.size] * patch[Patch.stilt]
     if other != FLOOR:
         # Flesh is tested against rigid solids and not the reverse: their distances are exact.
         near = (
@@ -103,34 +111,49 @@ def _may_touch(state: ti.template(), patch, other, reach):
 
 
 @ti.func
+def rest_space(state: ti.template(), solid, point, reach):
+    """How to carry places near a point to a solid's rest space, if the solid may be within reach at all.
+
+    Returns that, a nearby anchor, the rest place that its offset counts from, its position, and the matrix that takes
+    a step from that position to one from its offset.
+    """
+    anchor, cell = anchor_at(solid, -1, vec3(0)), state.solids[solid][Solid.cell]
+    rest_centre, within_reach = state.solids[solid][Solid.rest_centre], True
+    if cell > 0:
+        piece, apart = _nearest_piece(state, solid, point)
+        anchor[Anchor.piece], rest_centre = piece, state.pieces[piece][Piece.rest_centre]
+        within_reach = apart < reach + cell * state.solids[solid][Solid.size]
+    origin, to_rest, offset = vec3(0), ti.math.mat3(0), vec3(0)
+    # A second round fits it to flesh where the point is.
+    for _ in range(ti.select(within_reach, 1 + (cell > 0), 0)):
+        anchor[Anchor.offset] = ti.math.clamp(offset, -0.5 * cell, 0.5 * cell)
+        origin, gradient = frame_of(state, anchor)
+        to_rest = cofactor(gradient).transpose() / ti.max(
+            gradient.determinant(), 0.05 * state.solids[solid][Solid.size] ** 3
+        )
+        offset = anchor[Anchor.offset] + to_rest @ (point - origin)
+    return within_reach, anchor, rest_centre, origin, to_rest
+
+
+@ti.func
 def _closest(state: ti.template(), patch, other, reach):
     """The patch's closest approach to another solid: the gap, the normal, and the anchors on both."""
     gap, normal = _FAR, vec3(0)
     near = anchor_at(patch[Patch.solid], patch[Patch.piece], vec3(0))
-    far = anchor_at(other, -1, vec3(0))
     centre, cell = patch[Patch.centre], state.solids[other][Solid.cell]
-    rest_centre, within_reach = state.solids[other][Solid.rest_centre], True
+    within_reach, far, rest_centre, origin, to_rest = rest_space(state, other, centre, reach)
     if other == FLOOR:
-        rest_centre.y = -patch[Patch.stilt] * state.solids[int(patch[Patch.solid])][Solid.upright]
-    if cell > 0:
-        piece, apart = _nearest_piece(state, other, centre)
-        far[Anchor.piece], rest_centre = piece, state.pieces[piece][Piece.rest_centre]
-        within_reach = apart < reach + cell
+        own = state.solids[int(patch[Patch.solid])]
+        rest_centre.y = -own[Solid.ground] - patch[Patch.stilt] * own[Solid.upright] * own[Solid.size]
     if within_reach:
-        # `to_rest` takes a point to the other solid's rest space. A second round fits it to flesh where the patch is.
-        origin, to_rest, offset = vec3(0), ti.math.mat3(0), vec3(0)
-        for _ in range(1 + (cell > 0)):
-            far[Anchor.offset] = ti.math.clamp(offset, -0.5 * cell, 0.5 * cell)
-            origin, gradient = frame_of(state, far)
-            to_rest = cofactor(gradient).transpose() / ti.max(gradient.determinant(), 0.05)
-            offset = far[Anchor.offset] + to_rest @ (centre - origin)
         pivot = far[Anchor.offset]
+        offset = pivot + to_rest @ (centre - origin)
         first, last = int(patch[Patch.points])
-        if _rest_distance(state, other, rest_centre + offset)[0] < reach + cell:
+        if rest_distance(state, other, rest_centre + offset)[0] < reach / state.solids[other][Solid.size] + cell:
             for index in range(first, last):
                 point = anchor_at(patch[Patch.solid], patch[Patch.piece], state.points[index])
                 offset = pivot + to_rest @ (position_of(state, point) - origin)
-                distance, slope = _rest_distance(state, other, rest_centre + offset)
+                distance, slope = rest_distance(state, other, rest_centre + offset)
                 if distance < gap and (cell == 0 or ti.abs(offset).max() < 1.5 * cell):
                     gap, normal, near = distance, slope, point
                     far[Anchor.offset] = offset
@@ -152,7 +175,7 @@ def _flatter_normal(state: ti.template(), near, normal):
     slopes = ti.Matrix.zero(ti.f32, 2, 3)
     for probe in range(2):
         point = row[Solid.rest_centre] + near[Anchor.offset] + 2 * probe * row[Solid.voxel] * outwards
-        slope = _rest_distance(state, solid, point)[1].normalized(1e-12)
+        slope = rest_distance(state, solid, point)[1].normalized(1e-12)
         for axis in ti.static(range(3)):
             slopes[probe, axis] = slope[axis]
     return ti.select(slopes[0, :].dot(slopes[1, :]) > _FLAT, -rotate(row[Solid.turn], slopes[0, :]), normal)
@@ -180,7 +203,7 @@ def find_contacts(state: ti.template(), index, step):
             state.contacts[row][Contact.impulse] = vec3(0)
         state.contacts[row][Contact.found] = 0
     margin = step.reach + own[Solid.voxel]
-    reach = margin + _PATCH_STRETCH * patch[Patch.radius]
+    reach = margin + _PATCH_STRETCH * own[Solid.size] * patch[Patch.radius]
     for other in range(ti.select(own[Solid.alert] > 0, state.solids.shape[0], 0)):
         if _may_touch(state, patch, other, reach):
             gap, normal, near, far = _closest(state, patch, other, reach)

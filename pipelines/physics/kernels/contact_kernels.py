@@ -4,8 +4,8 @@ An impulse acts on a rigid solid's momentum or on the 27 grid nodes under a poin
 and soft both ways. A contact never pulls, and it does nothing until its gap would close within the substep.
 """
 
-from pipelines.physics.anchor_kernels import as_matrix, is_awake, push, velocity_of
-from pipelines.physics.tables import FLOOR, Anchor, Contact, Solid
+from pipelines.physics.kernels.anchor_kernels import as_matrix, is_awake, push, velocity_of
+from pipelines.physics.tables import FLOOR, PIN, TOUCH, Anchor, Contact, Solid
 from pipelines.taichi_runtime import ti
 
 vec3 = ti.math.vec3
@@ -52,7 +52,8 @@ def _prepare(state: ti.template(), row, dt):
         relative = _relative_velocity(state, row)
         gap, voxel, parting = contact[Contact.gap], contact[Contact.voxel], relative.dot(contact[Contact.normal])
         closes = gap + parting * dt < 0
-        live = gap + 2 * ti.min(parting, 0) * dt < _TOUCHING * voxel
+        pinned = contact[Contact.kind] == PIN
+        live = pinned or gap + 2 * ti.min(parting, 0) * dt < _TOUCHING * voxel
         if live and far != FLOOR and near_awake != far_awake:
             live = closes or relative.norm() > _WAKING_SPEED * voxel
             if live:
@@ -64,7 +65,9 @@ def _prepare(state: ti.template(), row, dt):
         target = -gap / dt
         if gap < 0:
             target = ti.math.clamp(-0.2 * (gap + _ALLOWED_OVERLAP * voxel) / dt, 0, _EASING_SPEED * voxel)
-        if closes and parting < -_BOUNCING_SPEED * voxel:
+        if pinned:
+            target = ti.math.clamp(-0.2 * gap / dt, -_EASING_SPEED * voxel, _EASING_SPEED * voxel)
+        elif closes and parting < -_BOUNCING_SPEED * voxel:
             bounce = state.solids[near][Solid.bounce]
             if far != FLOOR:
                 bounce = ti.sqrt(bounce * state.solids[far][Solid.bounce])
@@ -80,7 +83,9 @@ def _prepare(state: ti.template(), row, dt):
 def _better_impulse(contact, relative):
     normal, impulse = contact[Contact.normal], contact[Contact.impulse]
     parting = relative.dot(normal)
-    pressing = ti.max(0, impulse.dot(normal) + (contact[Contact.target] - parting) * contact[Contact.normal_mass])
+    pressing = impulse.dot(normal) + (contact[Contact.target] - parting) * contact[Contact.normal_mass]
+    if contact[Contact.kind] != PIN:
+        pressing = ti.max(0, pressing)
     rubbing = impulse - relative * contact[Contact.sliding_mass]
     rubbing -= normal * rubbing.dot(normal)
     limit = contact[Contact.friction] * pressing
@@ -106,11 +111,13 @@ def _brake(state: ti.template(), solid, sweep):
 def _record(state: ti.template(), row, relative, dt):
     contact = state.contacts[row]
     state.contacts[row][Contact.gap] = contact[Contact.gap] + dt * relative.dot(contact[Contact.normal])
-    pressing = contact[Contact.impulse].dot(contact[Contact.normal])
+    pressing = contact[Contact.impulse].dot(contact[Contact.normal]) * (contact[Contact.kind] == TOUCH)
     near, far = _solids(state, row)
-    state.solids[near][Solid.pressed] = state.solids[near][Solid.pressed] + pressing
-    state.solids[far][Solid.pressed] = state.solids[far][Solid.pressed] + pressing
-    state.solids[near][Solid.touch] = state.solids[near][Solid.touch] + pressing * (far != FLOOR)
+    for side in range(2):
+        solid = ti.select(side == 0, near, far)
+        state.solids[solid][Solid.pressed] = state.solids[solid][Solid.pressed] + pressing
+        state.solids[solid][Solid.touch] = state.solids[solid][Solid.touch] + pressing * (far != FLOOR)
+    state.solids[near][Solid.landing] = state.solids[near][Solid.landing] + pressing * (far == FLOOR)
 
 
 @ti.func

@@ -8,8 +8,7 @@ atomic, on any device, and the result does not depend on the number of threads.
 Matrices are transposed here: row i belongs to rest axis i.
 """
 
-from pipelines.physics.anchor_kernels import as_matrix, cofactor, is_awake, spline
-from pipelines.physics.stability import VISCOUS_STIFFNESS
+from pipelines.physics.kernels.anchor_kernels import as_matrix, cofactor, is_awake, spline
 from pipelines.physics.tables import LANES, Node, Particle, Piece, Solid
 from pipelines.taichi_runtime import ti
 
@@ -18,19 +17,24 @@ _BLOCK, _PLANE, _LINE, _PARTICLES = (ti.types.vector(n * LANES, ti.f32) for n in
 
 
 @ti.func
-def _viscous_stress(particle, deformation, change, dt):
-    """The second Piola stress, times volume, of a spring and dashpot that act in parallel with the elastic stress.
+def _branch_stress(particle, deformation, change, dt):
+    """The second Piola stress, times volume, of a spring, a dashpot and a slider in parallel with the elastic stress.
 
     Slow motion meets the dashpot's viscosity and fast motion the spring, so no viscosity outruns the time step.
+    Beyond the yield stress the slider gives way, and what it gave stays as a dent. Also returns the first Piola stress.
     """
-    spring, viscosity = VISCOUS_STIFFNESS * particle[Particle.mu], particle[Particle.viscosity]
+    spring, viscosity = particle[Particle.spring], particle[Particle.viscosity]
     straining = deformation @ change.transpose()
     loading = spring * 6 / ti.max(6, deformation.norm_sqr()) * (straining + straining.transpose())
-    return (as_matrix(particle[Particle.viscous_stress]) + loading) * (viscosity / (viscosity + dt * spring + 1e-30))
+    trial = as_matrix(particle[Particle.branch_stress]) + loading
+    nominal = trial @ deformation
+    held = particle[Particle.yield_stress] * ti.rsqrt(nominal.norm_sqr() + 1e-30)
+    kept = ti.min(viscosity / (viscosity + dt * spring + 1e-30), held)
+    return kept * trial, kept * nominal
 
 
 @ti.func
-def _stress(particle, deformation, viscous):
+def _stress(particle, deformation, branch):
     """First Piola stress times volume, for stable neo-Hookean flesh (Smith et al. 2018).
 
     Unlike the logarithmic model it needs no decomposition, and it turns crushed or inverted flesh right again.
@@ -40,9 +44,7 @@ def _stress(particle, deformation, viscous):
     # Stretched flesh would stiffen without bound and outrun the time step, so all but the linear term is eased.
     pressure = (particle[Particle.lam] + particle[Particle.mu]) * swelling * 6 / ti.max(6, area.norm_sqr())
     easing = 8 / ti.max(8, deformation.norm_sqr())
-    return particle[Particle.mu] * deformation + easing * (
-        (pressure - particle[Particle.mu]) * area + viscous @ deformation
-    )
+    return particle[Particle.mu] * deformation + easing * ((pressure - particle[Particle.mu]) * area + branch)
 
 
 @ti.func
@@ -102,7 +104,7 @@ def _store(array: ti.template(), first, values: ti.template(), count: ti.templat
 
 @ti.func
 def _update_particle(particle, plain, along_x, along_y, weights, slopes, dt):
-    """Deform one particle. Returns its new F and viscous stress, and what it gives back to three lines of nodes.
+    """Deform one particle. Returns its new F and branch stress, and what it gives back to three lines of nodes.
 
     Those are velocities already summed over x and y: plainly, with the gradient's weights for x, and those for y.
     """
@@ -110,10 +112,12 @@ def _update_particle(particle, plain, along_x, along_y, weights, slopes, dt):
     affine = mat3(weights @ along_x, weights @ along_y, slopes @ plain)
     change = dt * per_cell * affine
     deformation = as_matrix(particle[Particle.deformation]) + change
-    viscous = _viscous_stress(particle, deformation, change, dt)
-    flux = 0.25 * mass * affine - dt * per_cell * _stress(particle, deformation, viscous)
+    size = particle[Particle.size]
+    elastic = deformation * (1 / size)
+    branch, nominal = _branch_stress(particle, elastic, change * (1 / size), dt)
+    flux = 0.25 * mass * affine - dt * per_cell * size * _stress(particle, elastic, nominal)
     plain_out = weights.outer_product(mass * (weights @ plain)) + slopes.outer_product(flux[2, :])
-    return deformation, viscous, plain_out, weights.outer_product(flux[0, :]), weights.outer_product(flux[1, :])
+    return deformation, branch, plain_out, weights.outer_product(flux[0, :]), weights.outer_product(flux[1, :])
 
 
 @ti.func
@@ -150,7 +154,7 @@ def transfer(state: ti.template(), batch, step):
                     row = (8 * batch + 4 * a + 2 * b + c) * Particle.width
                     _load(state.particles, row, particles)
                     for lane in range(LANES):
-                        deformation, viscous, plain, along_x, along_y = _update_particle(
+                        deformation, branch, plain, along_x, along_y = _update_particle(
                             _lane(particles, lane),
                             _matrix_in(line, lane),
                             _matrix_in(line_x, lane),
@@ -160,7 +164,7 @@ def transfer(state: ti.template(), batch, step):
                             step.dt,
                         )
                         _add_matrix(deformation, particles, lane, 0)
-                        _add_matrix(viscous, particles, 9 * LANES + lane, 0)
+                        _add_matrix(branch, particles, 9 * LANES + lane, 0)
                         _add_matrix(plain, line_out, lane, c)
                         _add_matrix(along_x, line_x_out, lane, c)
                         _add_matrix(along_y, line_y_out, lane, c)
@@ -195,7 +199,9 @@ def accelerate_node(state: ti.template(), index, step):
         velocity = momentum / node[Node.mass]
         row = state.solids[solid]
         axis, rate = row[Solid.facing], row[Solid.facing_rate]
-        astray = axis.dot(node[Node.position] - row[Solid.centre] - node[Node.rest] + row[Solid.rest_centre])
+        astray = axis.dot(
+            node[Node.position] - row[Solid.centre] - row[Solid.size] * (node[Node.rest] - row[Solid.rest_centre])
+        )
         steadying = -rate * (rate * astray + axis.dot(velocity - row[Solid.velocity])) * axis
         acceleration = drift_acceleration(row, step.gravity) + node[Node.borne] * row[Solid.relief] + steadying
         state.nodes[index][Node.velocity] = velocity + step.dt * acceleration

@@ -1,0 +1,1 @@
+"""Taichi kernels of the solids and of what acts on them."""

@@ -1,0 +1,33 @@
+"""Drag and buoyancy, parcel by parcel."""
+
+from pipelines.physics.kernels.anchor_kernels import as_matrix, frame_of, is_awake, push, velocity_of
+from pipelines.physics.tables import Anchor, Parcel, Solid, State
+from pipelines.taichi_runtime import ti
+
+AIR_DENSITY = 1.2
+_SKIN_DRAG = 0.02  # of the drag that the same area has face on
+_MOST_DRAG = 0.5  # of a parcel's speed through the medium, in one step; more would overshoot
+_WAVE_DAMPING = 0.6  # in √(g × height): bobbing makes waves, which brake it even when it is slow
+
+
+@ti.kernel
+def immerse(state: State, parcels: Parcel.array(), dt: ti.f32, gravity: ti.f32, water_density: ti.f32):
+    ti.loop_config(serialize=True)
+    for index in range(parcels.shape[0]):
+        parcel = parcels[index]
+        anchor = parcel[Parcel.anchor]
+        if is_awake(state, int(anchor[Anchor.solid])):
+            position, gradient = frame_of(state, anchor)
+            size, height = state.solids[int(anchor[Anchor.solid])][Solid.size], parcel[Parcel.height]
+            wet = ti.math.clamp(0.5 + (parcel[Parcel.water_level] - position.y) / (size * height), 0, 1)
+            density = AIR_DENSITY + wet * water_density
+            stream = ti.math.mix(parcel[Parcel.wind], parcel[Parcel.current], wet * water_density / density)
+            stream -= velocity_of(state, anchor)
+            area = gradient @ as_matrix(parcel[Parcel.area]) @ gradient.transpose()
+            # A skin has a windward and a leeward half, and ½ρv² acts on one of them.
+            braking = 0.25 * density * (stream.norm() + wet * _WAVE_DAMPING * ti.sqrt(gravity * height)) * dt
+            braking = ti.min(braking, _MOST_DRAG * parcel[Parcel.mass] / (area.trace() + 1e-20))
+            impulse = braking * (area @ stream + _SKIN_DRAG * area.trace() * stream)
+            impulse.y += dt * gravity * wet * water_density * parcel[Parcel.volume] * size**3
+            push(state, anchor, impulse + dt * parcel[Parcel.force] + parcel[Parcel.kick])
+        parcels[index][Parcel.kick] = ti.math.vec3(0)
