@@ -67,6 +67,15 @@ class Visitor:
         chooser.value.set_files(files)
         self.settle()
 
+    def carrying(self, file, name):
+        """What a drop or a paste of the file holds."""
+        script = """([bytes, name]) => {
+            const data = new DataTransfer();
+            data.items.add(new File([new Uint8Array(bytes)], name));
+            return data;
+        }"""
+        return self.page.evaluate_handle(script, [list(file.read_bytes()), name])
+
     def open_photo(self, file, size):
         self.size = size
         self.give("Choose a photo", file)

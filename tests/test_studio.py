@@ -90,6 +90,8 @@ def centre_of_colour(frame, channel):
 def test_two_paths_are_drawn_rendered_scored_and_compared(visit, photo, tmp_path):
     visitor = visit()
     visitor.open_photo(photo, SIZE)
+    visitor.click((150, 40))
+    expect(visitor.button("Select it anyway")).to_be_visible()
     visitor.click(GREEN)
     visitor.drag(GREEN, (120, 300), (200, 310))
     end = visitor.middle_of(visitor.page.get_by_title("Object 1: end"))
@@ -113,22 +115,18 @@ def test_two_paths_are_drawn_rendered_scored_and_compared(visit, photo, tmp_path
     assert np.allclose(centre_of_colour(still, 1), GREEN, atol=2)
     assert np.array_equal(still[:50], read_picture(photo)[:50]), "no codec has touched it"
 
+    visitor.press("Send to Compare")
+    expect(visitor.page.locator("#compare-players")).to_contain_text("Take 1")
+    expect(visitor.page.locator("#compare-errors .js-plotly-plot")).to_be_visible()
+
 
 def test_a_dropped_object_is_split_given_a_material_previewed_and_exported(visit, photo, sticker, tmp_path):
     visitor = visit()
     visitor.open_photo(photo, SIZE)
-    dropped = visitor.page.evaluate_handle(
-        """(bytes) => {
-            const data = new DataTransfer();
-            data.items.add(new File([new Uint8Array(bytes)], "<b>ball.png"));
-            return data;
-        }""",
-        list(sticker.read_bytes()),
-    )
     x, y = visitor.on_screen((150, 80))
     visitor.page.locator(".stage").evaluate(
         "(stage, given) => stage.dispatchEvent(new DragEvent('drop', { ...given, bubbles: true, composed: true }))",
-        {"dataTransfer": dropped, "clientX": x, "clientY": y},
+        {"dataTransfer": visitor.carrying(sticker, "<b>ball.png"), "clientX": x, "clientY": y},
     )
     expect(visitor.page.get_by_label("Name")).to_have_value("<b>ball")
     visitor.type("Seconds", 0.25)
@@ -199,6 +197,7 @@ def test_points_and_the_timeline_edit_a_path_and_the_sketch_plays_as_the_engine_
     there_and_back = [[0, 150, 100], [0.5, 250, 100], [1, 150, 100], [1.5, 150, 300]]
     visitor = open_scene({"path": there_and_back}, frames=90)
     visitor.press("ball")
+    visitor.press("Path")
     visitor.click((150, 100))
     visitor.click((150, 100))  # Now the first of the two points that lie here.
     visitor.click((150, 100))
@@ -323,6 +322,41 @@ def test_clicks_and_touches_land_on_their_pixel(visit, tmp_path, size, viewport)
     visitor.click(places[1])
     screen_pixel = size[1] / (viewport[1] - 300)
     assert np.allclose([heat["at"] for heat in visitor.scene()["heat"]], places, atol=screen_pixel)
+
+
+def test_a_pen_draws_and_two_fingers_zoom_without_drawing(open_scene, visit):
+    visitor = open_scene(visitor=visit(has_touch=True))
+    visitor.press("Path")
+    device = visitor.page.context.new_cdp_session(visitor.page)
+    for kind, point in (("mousePressed", (150, 100)), ("mouseMoved", (-40, 150)), ("mouseReleased", (-40, 150))):
+        x, y = visitor.on_screen(point)
+        device.send("Input.dispatchMouseEvent", {"type": kind, "x": x, "y": y, "button": "left", "pointerType": "pen"})
+    visitor.settle()
+    drawn = visitor.scene()
+    assert np.allclose(drawn["objects"][0]["path"][-1][1:], (-40, 150), atol=1), "a path may leave the picture"
+
+    (x, y), width = visitor.on_screen((150, 300)), visitor.page.get_by_alt_text("The photo").bounding_box()["width"]
+    for kind, spreads in (("touchStart", [-30]), ("touchStart", [-30, 30]), ("touchMove", [-60, 60]), ("touchEnd", [])):
+        fingers = [{"x": x + spread, "y": y, "id": n} for n, spread in enumerate(spreads)]
+        device.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+    visitor.settle()
+    assert visitor.page.get_by_alt_text("The photo").bounding_box()["width"] == pytest.approx(2 * width, rel=0.02)
+    assert visitor.scene() == drawn
+
+
+def test_a_pasted_picture_is_reordered_and_a_clean_background_is_taken(open_scene, photo, sticker):
+    visitor = open_scene()
+    visitor.page.evaluate(
+        "(clipboardData) => window.dispatchEvent(new ClipboardEvent('paste', { clipboardData }))",
+        visitor.carrying(sticker, "pasted.png"),
+    )
+    visitor.press("Send backward")
+    visitor.page.keyboard.press("Escape")
+    visitor.page.get_by_text("Behind the objects").click()
+    visitor.give("Use a clean background…", photo)
+    scene = visitor.scene()
+    assert [item["name"] for item in scene["objects"]] == ["pasted", "ball"]
+    assert scene["clean_background"].endswith("photo.jpg")
 
 
 def test_cancel_leaves_no_take_and_an_idle_processor(open_scene, studio):

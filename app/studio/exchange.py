@@ -13,6 +13,7 @@ from app.studio.workspace import Workspace, for_visitor, plain_name
 from pipelines.errors import InputError
 from pipelines.events import Event
 from pipelines.export import BLURRABLE, TARGETS, export
+from pipelines.metrics import drawn_tracks
 from pipelines.scene import Scene, project
 from pipelines.scene.track_files import FORMATS, read_tracks, write_tracks
 
@@ -49,8 +50,6 @@ def import_tracks(files: Sequence[Path], kind: str | None, size: tuple[int, int]
 
 
 def export_tracks(visitor: Workspace, scene: Scene, kind: str) -> str:
-    from pipelines.metrics import drawn_tracks
-
     tracks = drawn_tracks(scene)
     if tracks is None or kind not in FORMATS:
         raise InputError("there are no paths in the frame to export in that format; draw one")

@@ -62,6 +62,8 @@ class Job:
     def status(self, seen: int) -> dict[str, Any]:
         """How it stands, with the frames that are new to a browser that has `seen` so many."""
         state, count, latest = self.state, self._count, self._latest
+        if state == "waiting" and self.cancelled:
+            state = "cancelled"
         frames = [as_url(latest.pixels, side=_LIVE_SIDE)] if latest and count > seen else self._frames[seen:count]
         return {"state": state, "count": count, "frames": frames, **vars(self._progress), **self._outcome}
 

@@ -7,17 +7,28 @@ from pathlib import Path
 import gradio as gr
 from starlette.routing import Mount
 
+from app.compare import CompareTab, SentTake
 from app.studio.api import make_api
 from app.studio.gallery import Gallery
 from app.studio.jobs import Runner
-from app.studio.workspace import DAY_SECONDS, sweep
+from app.studio.takes import Take
+from app.studio.workspace import DAY_SECONDS, Workspace, sweep
 from components.stage import Stage
 from pipelines.errors import InputError
+from pipelines.metrics import drawn_tracks
+
+
+def _sent_take(event: gr.EventData) -> SentTake:
+    sent = event._data if isinstance(event._data, dict) else {}
+    take = Take.named(Workspace.of(str(sent.get("token"))), sent.get("take"))
+    return f"Take {take.card['number']}", take.result.video, drawn_tracks(take.scene)
 
 
 def _lay_out() -> gr.Blocks:
     with gr.Blocks(title="Jostle", analytics_enabled=False, delete_cache=(3600, DAY_SECONDS), fill_width=True) as page:
-        Stage(api="studio")
+        stage = Stage(api="studio")
+        with gr.Column(elem_id="compare"):
+            CompareTab().accept(stage.select, _sent_take)
     page.queue(api_open=False, max_size=32)
     return page
 

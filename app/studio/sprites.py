@@ -24,6 +24,7 @@ _SHOWN_SIDE = 2048
 _SPRITE_SIDE = 720
 _PATCH_SIDE = 160
 _PATCH_MARGIN = 0.12  # of the object's size
+_LEAST_BACKDROP = 0.04  # of the picture, for what also reaches two of its edges
 _CROSSED_AREAS = (0.0005, 0.2)  # of the picture; anything larger is the table or the wall
 
 
@@ -87,6 +88,7 @@ def sprite(picture: Shown, selections: Sequence[Selection | None]) -> dict[str, 
         "image": as_url(cutout, side=_SPRITE_SIDE),
         "outline": _outline(mask, picture.scale),
         "parts": [_outline(part, picture.scale) for part in parts] if len(parts) > 1 else [],
+        "doubt": _doubt(mask),
         "patch": {
             "box": (around.box * to_file).tolist(),
             "image": as_url(_patch(picture.pixels[around.index], mask[around.index]), side=_PATCH_SIDE),
@@ -98,10 +100,20 @@ def first_crossed(picture: Shown, points: Sequence[tuple[float, float]]) -> tupl
     """The first of the points that lies on a thing, and not on the backdrop."""
     for point in points:
         (mask,) = picture.masks([Selection(point=point)])
-        edges = sum(edge.any() for edge in (mask[1], mask[-2], mask[:, 1], mask[:, -2]))
-        if edges == 0 and _CROSSED_AREAS[0] < mask.mean() < _CROSSED_AREAS[1]:
+        if not _edges_reached(mask) and _CROSSED_AREAS[0] < mask.mean() < _CROSSED_AREAS[1]:
             return point
     return None
+
+
+def _doubt(mask: Mask) -> str | None:
+    """Why a click that gives this mask was probably not meant to select it."""
+    if _edges_reached(mask) > 1 and mask.mean() > _LEAST_BACKDROP:
+        return "That looks like the backdrop."
+    return "That is only a speck." if mask.mean() < _CROSSED_AREAS[0] else None
+
+
+def _edges_reached(mask: Mask) -> int:
+    return sum(bool(edge.any()) for edge in (mask[:3], mask[-3:], mask[:, :3], mask[:, -3:]))
 
 
 def _outline(mask: Mask, scale: Floats) -> str:

@@ -18,6 +18,7 @@ from pipelines.arrays import Pixels
 from pipelines.errors import InputError
 from pipelines.events import Event, Frame
 from pipelines.media import read_picture, write_png
+from pipelines.metrics import score_take
 from pipelines.result import Result
 from pipelines.scene import Scene
 from pipelines.window import Window
@@ -112,8 +113,6 @@ class Take:
 
     def score(self) -> None:
         """Note how well the video's pixels follow the drawn paths."""
-        from pipelines.metrics import score_take
-
         score = score_take(self.scene, self.result.video)
         self._note(score={"drawn": score is not None, **(score.summary() if score else {})})
 

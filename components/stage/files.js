@@ -2,7 +2,7 @@
 
 import { add, centreOf, contains, round, rounded, sizeOf } from "./geometry.js";
 import { closePreview } from "./jobs.js";
-import { addObject, frameBox, loadSprite, pitch } from "./scene.js";
+import { addObject, choose, frameBox, loadSprite, pitch } from "./scene.js";
 import { download, pictures, post, upload } from "./server.js";
 import { edit, notify, replaceScene, set, state, waitFor } from "./store.js";
 import { importTracks } from "./tracks.js";
@@ -76,7 +76,13 @@ async function open(scene) {
   if (!scene.objects.length) waitFor("Reading the photo…", () => post(`pictures/${scene.background}/study`));
 }
 
-export const openExample = (index) => waitFor("Opening…", async () => open(await post(`examples/${index}`)));
+export function openExample(index) {
+  return waitFor("Opening…", async () => {
+    await open(await post(`examples/${index}`));
+    choose(state.scene.objects[0].name);
+  });
+}
+
 const openProject = (file) => waitFor("Opening…", async () => open(await upload("project/open", file)));
 
 export function saveProject() {

@@ -5,7 +5,20 @@ import { pictures, sprites } from "./server.js";
 import { edit, set, state } from "./store.js";
 import { drawnTime, evenly, keyed, sample, tidy } from "./timing.js";
 
-const PALETTE = ["#1cc8ee", "#ff6b4a", "#fcc419", "#b07cff", "#51cf66", "#ff6fb5", "#5c9dff", "#c0d83a"];
+const PALETTE = [
+  "#1cc8ee",
+  "#ff6b4a",
+  "#fcc419",
+  "#b07cff",
+  "#51cf66",
+  "#ff6fb5",
+  "#5c9dff",
+  "#c0d83a",
+  "#20c997",
+  "#ff922b",
+  "#e64980",
+  "#d0bfff",
+];
 const DEFAULT_WIDTH = 0.25;
 const LONGEST_CLIP = 60;
 const SETTLING_SECONDS = 0.5;

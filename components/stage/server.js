@@ -14,6 +14,7 @@ export async function connect(address) {
   root = address;
   const { token, takes, ...rest } = await request(shared("visit"), { token: state.token });
   Object.assign(offered, rest);
+  if (token !== state.token && state.scene) notify("The last scene's pictures are no longer kept. Open its project.");
   if (token !== state.token) set({ scene: null, past: [], future: [], chosen: null, job: null });
   set({ token, takes, take: takes.find(({ id }) => id === state.take)?.id ?? null });
 }

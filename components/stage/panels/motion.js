@@ -24,11 +24,7 @@ export function motionSection(item) {
   if (!path) {
     return section(
       "Path",
-      note(
-        item.image
-          ? "Without a path, it falls from where you put it."
-          : "Without a path, it stays until something hits it.",
-      ),
+      note(item.image ? "Without a path, it falls from where you put it." : "Without one, it stays until it is hit."),
       button("Draw a path", () => pickTool(pathTool), { symbol: "path" }),
     );
   }

@@ -122,15 +122,19 @@ export function removePoint(index) {
   set({ point: null });
 }
 
+/** With the Select tool, a press on an object drags the object, even where its path lies over it. */
+const meansObject = (item, point) => state.tool === "select" && objectAt(point)?.item === item;
+
 /** A dot for each frame, so that their spacing shows the speed. */
 function pathMarks(item, editable) {
   const rows = pathOf(item);
   const [first, last] = [rows[0][0] * fps(), rows.at(-1)[0] * fps()].map(Math.ceil);
   const step = Math.ceil((last - first + 1) / MOST_DOTS);
   const dots = Array.from({ length: (last - first) / step + 1 }, (_, n) => gripAt(item, (first + n * step) / fps()));
-  const press = (event) => (item === chosen() ? insertPoint(event, item) : choose(item.name));
+  const { onpointerdown } = pressable((event) => (item === chosen() ? insertPoint(event, item) : choose(item.name)));
+  const press = (event) => meansObject(item, pointOf(event)) || onpointerdown(event);
   return [
-    line(rows.map(placeOf), "path", editable ? { ...pressable(press), class: "path grabs" } : {}),
+    line(rows.map(placeOf), "path", editable ? { onpointerdown: press, class: "path grabs" } : {}),
     h("path.dots", { d: dots.map((dot) => `M${toScreen(dot)}h0`).join("") }),
   ];
 }
@@ -150,11 +154,15 @@ function insertPoint(event, item) {
 function pointHandles(item) {
   const rows = pathOf(item);
   const label = (n) => `Point ${n + 1}, frame ${Math.round(rows[n][0] * fps()) + 1}`;
-  const handles = rows.map((row, n) =>
-    handle(placeOf(row), label(n), () => grabPoint(rows, n), {
-      radius: n === 0 || n === rows.length - 1 || n === state.point ? 6 : 3.5,
-      class: n === state.point && "picked",
-    }),
+  const isLast = (n) => n > 0 && n === rows.length - 1;
+  const look = (n) => ({
+    radius: n === 0 || isLast(n) || n === state.point ? 6 : 3.5,
+    class: n === state.point && "picked",
+  });
+  const handles = rows.map(
+    (row, n) =>
+      (isLast(n) || !meansObject(item, placeOf(row))) &&
+      handle(placeOf(row), label(n), () => grabPoint(rows, n), look(n)),
   );
   return [handles, rows[state.point] && caption(placeOf(rows[state.point]), label(state.point), [12, -12])];
 }

@@ -76,12 +76,16 @@ export function inTurn(work) {
   return queue;
 }
 
-export function selectNew(selection) {
+/** A click beside the objects is mostly meant to let go of them, so a table or a speck of it is only offered. */
+export function selectNew(selection, { anyway = false } = {}) {
   return inTurn(async () => {
     if (selection.point && objectAt(selection.point, 0)) return; // It was clicked twice.
     const [item, { background }] = [{ name: "Object 1", select: selection }, state.scene];
-    await loadSprite(item);
-    if (state.scene?.background === background) addObject(item);
+    const sprite = await loadSprite(item);
+    if (state.scene?.background !== background) return;
+    if (anyway || selection.box || !sprite.doubt) return addObject(item);
+    choose(null);
+    set({ offer: { point: selection.point, sprite } });
   });
 }
 

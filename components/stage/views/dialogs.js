@@ -26,7 +26,15 @@ export function dialog() {
   const onclick = (event) => event.target === event.currentTarget && close();
   return h(
     "dialog.dialog",
-    { key: kind, class: kind, "aria-label": title, mounted: (node) => node.showModal(), onclose: close, onclick },
+    {
+      key: kind,
+      class: kind,
+      "aria-label": title,
+      mounted: (node) => node.showModal(),
+      oncancel: close,
+      onclose: close,
+      onclick,
+    },
     h("div.sheet", {}, row(h("h2.grow", {}, title), iconButton("close", "Close", close)), body(state.dialog)),
   );
 }

@@ -49,6 +49,7 @@ function press(event) {
   if (state.take) return togglePlay();
   if (watching()) return set({ job: { ...state.job, aside: true } });
   interrupt();
+  set({ offer: null });
   return pictures.peek(state.scene.background) && currentTool().press(event);
 }
 
@@ -106,7 +107,7 @@ function sketch() {
       h("g", {}, !alone && surround()),
       h("g", {}, outlines(alone)),
       tools.map((tool) => h("g", { key: tool.id }, tool.marks(tool.id === state.tool))),
-      h("g", {}, state.offer && outline(state.offer.sprite.outline, "ants washed")),
+      h("g", {}, state.offer && outline(state.offer.sprite.outline, state.offer.sprite.doubt ? "ants" : "ants washed")),
       h("g", {}, state.gesture?.()),
     ),
     state.offer && offer(state.offer),
@@ -123,18 +124,19 @@ function surround() {
   ];
 }
 
-function offer({ point, sprite }) {
-  const [x, y] = toScreen([centreOf(sprite.box)[0], sprite.box[1]]);
+function offer({ point, sprite: { box, doubt } }) {
+  const [x, y] = toScreen(doubt ? point : [centreOf(box)[0], box[1]]);
   const accept = (action) => () => {
     set({ offer: null });
-    action({ point });
+    action({ point }, { anyway: true });
   };
   return h(
     "div.chip.offer",
     { ...keepToItself, style: `left:clamp(200px, ${x}px, 100% - 200px);top:clamp(52px, ${y}px, 100%)` },
-    "The path crosses this.",
-    button("Select it", accept(selectNew), { class: "primary" }),
-    button("Pass behind", accept(keepInFront)),
+    doubt ?? "The path crosses this.",
+    doubt
+      ? button("Select it anyway", accept(selectNew))
+      : [button("Select it", accept(selectNew), { class: "primary" }), button("Pass behind", accept(keepInFront))],
     iconButton("close", "Leave it", declineOffer),
   );
 }

@@ -76,6 +76,8 @@ function scrub(down) {
   follow(down, { move });
 }
 
+const reveal = (node) => requestAnimationFrame(() => node.parentNode?.scrollIntoView({ block: "nearest" }));
+
 function objectRow(item) {
   const isChosen = item.name === state.chosen;
   const picture = spriteOf(item) ? h("img", { src: spriteOf(item).image, alt: "" }) : h("i.spinner");
@@ -89,6 +91,7 @@ function objectRow(item) {
       h("span", {}, item.name),
     ),
     h("div.lane", { onpointerdown: scrub }, lane(item), playhead()),
+    isChosen && h("i", { hidden: true, mounted: reveal }),
   );
 }
 
