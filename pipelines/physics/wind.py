@@ -7,10 +7,10 @@ import numpy as np
 
 from pipelines.arrays import Floats
 
-_EDDY_SIZES = np.array([2.6, 1.7, 1.1, 0.8, 0.62, 0.47])  # wavelengths, in sizes of what it blows on
+_EDDY_SIZES = np.array([2.3, 1.3, 0.8, 0.58, 0.43, 0.33])  # wavelengths, in sizes of what it blows on
 _EDDY_PACE = 0.3  # of the wind's speed; eddies in a thing's wake lag behind the stream
 _GUST_SECONDS = np.array([2.3, 1.37, 0.83])
-_RISE_SECONDS = 0.3
+_RISE_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
