@@ -11,6 +11,9 @@ PARTICLES_ACROSS = 40
 SIDE = PARTICLES_ACROSS * CELL / 2
 DROP = 3 * CELL
 DENSITY, YOUNGS_MODULUS, POISSON_RATIO = 1000.0, 2e4, 0.3
+FRICTION = 0.58
+"""Within the sand. The floor has none."""
+KINDS = ("elastic", "sand")
 SUBSTEP = 2e-4
 SUBSTEPS_PER_CALL = 60
 CALLS = 25
@@ -18,14 +21,14 @@ FALLING_CALLS = 8
 """The block lands after these. They compile the kernels, and are not timed."""
 
 
-def measure(advance: Callable[[], int], particles: Callable[[], np.ndarray]) -> dict[str, Any]:
-    """Drop the block on a slippery floor and time it while it squashes and springs back.
+def measure(advance: Callable[[], int], particles: Callable[[], np.ndarray], calls: int = CALLS) -> dict[str, Any]:
+    """Drop the block on a slippery floor and time it while it squashes and springs back, or spreads.
 
     `advance` simulates one call's time and returns its substeps; `particles` gives (n, 3) places with z up.
     """
     start = particles()
     seconds, substeps, shapes = 0.0, 0, []
-    for call in range(CALLS):
+    for call in range(calls):
         began = time.perf_counter()
         taken = advance()
         if call >= FALLING_CALLS:

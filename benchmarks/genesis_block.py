@@ -1,6 +1,8 @@
-"""The block in Genesis. `solver.py` runs this in Genesis's own environment and reads the last line."""
+"""The block in Genesis. `solver.py` runs this with a kind, in Genesis's own environment, and reads the last line."""
 
 import json
+import math
+import sys
 
 import block
 import genesis as gs
@@ -13,12 +15,19 @@ scene = gs.Scene(
     ),
     show_viewer=False,
 )
+values = {"E": block.YOUNGS_MODULUS, "nu": block.POISSON_RATIO, "rho": block.DENSITY, "sampler": "regular"}
+if sys.argv[1] == "sand":
+    # Genesis fits its cone to Coulomb's law in another way, so this is the angle that gives it Jostle's cone.
+    slope = math.sin(math.atan(block.FRICTION))
+    material = gs.materials.MPM.Sand(
+        friction_angle=math.degrees(math.asin(3 * slope / (2 * math.sqrt(3) + slope))), **values
+    )
+else:
+    material = gs.materials.MPM.Elastic(model="neohooken", **values)
 floor = 3 * block.CELL  # Genesis keeps this much of its grid as padding
 cube = scene.add_entity(
     gs.morphs.Box(pos=(0.5, 0.5, floor + block.DROP + block.SIDE / 2), size=(block.SIDE,) * 3),
-    gs.materials.MPM.Elastic(
-        E=block.YOUNGS_MODULUS, nu=block.POISSON_RATIO, rho=block.DENSITY, model="neohooken", sampler="regular"
-    ),
+    material,
 )
 scene.build()
 

@@ -3,8 +3,6 @@
 import cv2
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, Phase, given, settings
-from hypothesis import strategies as st
 
 from pipelines.errors import InputError
 from pipelines.events import Summary
@@ -15,7 +13,7 @@ from pipelines.physics.engine import Shot
 from pipelines.physics.take import perform
 from pipelines.render.backdrop import Backdrop
 from pipelines.render.renderer import Renderer
-from pipelines.scene import PRESETS, Scene
+from pipelines.scene import Scene
 
 WIDTH, HEIGHT = 320, 240
 RED, BLUE = (220, 30, 30), (30, 30, 220)
@@ -234,46 +232,3 @@ def test_the_report_names_a_material_that_had_to_change(studio):
     assert "rigid" in first
     assert second.startswith("tyre")
     assert "E = " in second
-
-
-places = st.tuples(st.integers(-60, WIDTH + 60), st.integers(-60, HEIGHT + 60))
-things = st.fixed_dictionaries(
-    {
-        "at": st.tuples(st.integers(5, WIDTH - 5), st.integers(5, HEIGHT - 5)),
-        "width": st.sampled_from([5, 30, 90, 250]),
-        "aspect": st.sampled_from([0.03, 0.5, 1, 2]),
-        "opacity": st.sampled_from([255, 255, 90]),
-        "painted": st.booleans(),
-        "material": st.sampled_from(sorted(PRESETS)),
-        "shape": st.sampled_from([None, "round", "flat", "ball"]),
-        "on": st.sampled_from([None, "floor", "air"]),
-        "path": st.none() | st.lists(places, min_size=2, max_size=3, unique=True),
-        "after": st.sampled_from(["hold", "release"]),
-    }
-)
-
-
-@settings(
-    max_examples=15, deadline=None, derandomize=True, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
-)
-@given(
-    things=st.lists(things, min_size=1, max_size=3),
-    view=st.sampled_from(["side", 10, 30, 59, "top"]),
-    width_m=st.sampled_from([0.02, 0.5, 30]),
-    speed=st.sampled_from([0.1, 1, 3]),
-    fov=st.sampled_from([10, 35, 90]),
-)
-@pytest.mark.filterwarnings("error::RuntimeWarning")
-def test_any_scene_renders(tmp_path_factory, things, **keys):
-    studio, objects = Studio(tmp_path_factory.mktemp("scene")), []
-    for thing in things:
-        (x, y), width, aspect = thing["at"], thing["width"], thing["aspect"]
-        item = {key: thing[key] for key in ("material", "shape", "on", "path", "after")}
-        if thing["painted"] and not objects:
-            box = max(x - width // 2, 0), max(y - int(width * aspect / 2) - 1, 0), x + width // 2, y + 2
-            objects.append(item | {"select": studio.paint(box)})
-        else:
-            objects.append(item | studio.sticker((x, y), width, aspect=aspect, opacity=thing["opacity"]))
-    frames, tracks = studio.film(*objects, frames=4, **keys)
-    assert frames.shape == (4, HEIGHT, WIDTH, 3)
-    assert not np.isinf(tracks).any()

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shapes import ball, body, box, follow
 
+from benchmarks.references import EXPERIMENTS
 from pipelines.physics.model import GRAVITY, Body
 from pipelines.physics.solver import Solver
 from pipelines.physics.stability import stable_substep, steppable
@@ -33,11 +34,10 @@ def run(solver, seconds, watch, frames=30, grips=lambda _: None):
     return np.array(seen)
 
 
-def clamped_bar(length, side, material):
-    """Along x, held at x = 0 by a fixed block that its flesh reaches into."""
-    wall = box((-0.03, 0.48, -0.02), (0, 0.52 + side, 0.02 + side), VOXEL, part=1)
-    flesh = box((-0.016, 0.5, 0), (length, 0.5 + side, side), VOXEL)
-    return {"materials": (material, Material.of("fixed")), "cores": (wall,), "flesh": flesh}
+@pytest.mark.parametrize("experiment", EXPERIMENTS, ids=lambda experiment: experiment.__name__)
+def test_the_solver_gives_the_known_answer(experiment):
+    comparison = experiment()
+    assert comparison.error < comparison.tolerance, comparison
 
 
 @pytest.mark.parametrize("material", [hard(), soft()], ids=["rigid", "soft"])
@@ -52,19 +52,6 @@ def test_a_sliding_block_stops_where_coulomb_says(material):
     solver = Solver([body(box((0, 0, 0), (0.08, 0.016, 0.048), VOXEL), material, velocity=(0.6, 0, 0))])
     path = run(solver, 0.4, follow(solver, 0, (0.04, 0.008, 0.024)))
     assert path[-1, 0, 0] - 0.04 == pytest.approx(0.6**2 / (2 * 0.3 * GRAVITY), rel=0.05)
-
-
-@pytest.mark.parametrize("bounce", [0.0, 0.5, 0.9])
-def test_equal_balls_share_a_blow_by_their_restitution(bounce):
-    material = hard(bounce=bounce, friction=0)
-    balls = [
-        body(ball((0, 1, 0), 0.02, 0.001), material, velocity=(0.5, 0, 0)),
-        body(ball((0.06, 1, 0), 0.02, 0.001), material),
-    ]
-    solver = Solver(balls, gravity=0)
-    first, second = follow(solver, 0, (0, 1, 0)), follow(solver, 1, (0.06, 1, 0))
-    path = run(solver, 0.2, lambda: (first()[0, 0], second()[0, 0]), frames=10)
-    assert (path[-1] - path[-2]) / 0.02 == pytest.approx([0.25 * (1 - bounce), 0.25 * (1 + bounce)], abs=0.02)
 
 
 @pytest.mark.parametrize(
@@ -86,21 +73,6 @@ def test_a_blow_keeps_momentum_leaves_no_gap_and_does_not_stick(materials):
     assert np.abs(path[gaps > 2 * VOXEL][:7, 1, 0] - 0.08).max() < 1e-5, (
         "the second ball was felt before it was touched"
     )
-
-
-def test_a_bar_rings_at_the_speed_of_sound():
-    solver = Solver([Body(**clamped_bar(0.16, 0.016, soft(poisson_ratio=0)), velocity=(0.02, 0, 0))], gravity=0)
-    period = 4 * 0.16 / np.sqrt(2e4 / 1000)
-    tip = run(solver, 0.8 * period, follow(solver, 0, (0.16, 0.508, 0.008)), frames=80)[:, 0, 0] - 0.16
-    assert 2 * 0.01 * np.flatnonzero(tip[1:] < 0)[0] == pytest.approx(1, abs=0.05)
-
-
-def test_a_cantilever_sags_as_beam_theory_says():
-    length, side, modulus = 0.16, 0.032, 2e6
-    solver = Solver([Body(**clamped_bar(length, side, soft(modulus, poisson_ratio=0, viscosity=1e4)))])
-    tip = run(solver, 0.5, follow(solver, 0, (length, 0.5 + side / 2, side / 2)))[-1, 0, 1]
-    expected = 1.04 * 1.5 * 1000 * GRAVITY * length**4 / (modulus * side**2)
-    assert 0.5 + side / 2 - tip == pytest.approx(expected, rel=0.1)
 
 
 def test_flesh_carries_a_rigid_part_along():

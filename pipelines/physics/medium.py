@@ -22,6 +22,7 @@ _CORE_PARCELS_ACROSS = 9
 _SKIN_PER_POINT = 0.85  # square voxels
 _FELT_WIND = 0.02  # of its weight; a weaker wind lets a body sleep
 _POKE_RADIUS = 0.2  # of the body's size
+_STEADYING = 1.0  # in √(g / size)
 _KEEL = 0.8  # the righting torque of a floating thing with a flat base that lies on its side, in weights times sizes
 _LONGEST_STEP = 0.004  # seconds
 _WATER_STEP = 0.2  # in √(height / g) of a parcel, and less for one that is lighter than water
@@ -71,9 +72,11 @@ class Medium:
             rows[:, Parcel.water_level] = self.surround.water_level(points)
             body, masses = solver.bodies[index].body, rows[:, Parcel.mass]
             wet = bool((rows[:, Parcel.water_level] > points[:, 1] - rows[:, Parcel.height]).any())
-            rows[:, Parcel.force] = (
-                solver.gravity * _keel(points, rest, masses, body.size) if wet and body.flat_base else 0
-            )
+            if body.flat_base:
+                heights = rest[:, 1] - np.average(rest[:, 1], weights=masses)
+                righting = wet * _KEEL * solver.gravity * body.size * masses.sum() / (masses @ heights**2 + 1e-30)
+                rows[:, Parcel.keel] = righting * masses * heights
+                rows[:, Parcel.steadying] = wet * _STEADYING * math.sqrt(solver.gravity / body.size) * masses
             drag = 0.25 * medium_kernels.AIR_DENSITY * (rows[:, Parcel.wind] ** 2).sum(1) @ rows[:, Parcel.area][:, 0]
             if solver.can_move(index) and (wet or drag > _FELT_WIND * solver.gravity * masses.sum()):
                 solver.wake(index)
@@ -108,16 +111,6 @@ class Medium:
             rows[:, Parcel.anchor] = self._solver.anchors(index, rest, np.arange(len(rest)) < in_cores)
             self._parcels[index] = rows, rest
         return self._parcels[index]
-
-
-def _keel(points: Floats, rest: Floats, masses: Floats, size: float) -> Floats:
-    """Forces per unit of gravity that only turn a body upright. A lifted shape has no ballast, and would capsize."""
-    arms, heights = points - np.average(points, 0, masses), rest[:, 1] - np.average(rest[:, 1], weights=masses)
-    spread = arms.T * masses @ arms
-    up = (masses * heights) @ arms
-    torque = _KEEL * size * masses.sum() * np.cross(up / (np.linalg.norm(up) + 1e-30), (0, 1, 0))
-    turning = np.linalg.lstsq(np.trace(spread) * np.eye(3) - spread, torque)[0]
-    return np.asarray(masses[:, None] * np.cross(turning, arms))
 
 
 def poked(points: Floats, at: Floats, size: float) -> Floats:

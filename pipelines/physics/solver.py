@@ -50,7 +50,7 @@ class Solver:
 
     def __init__(self, bodies: Sequence[Body], *, gravity: float = GRAVITY, longest_substep: float = math.inf) -> None:
         self.device = start()
-        self.gravity, self.longest_substep = gravity, longest_substep
+        self.gravity, self._longest_substep = gravity, longest_substep
         self.substeps = 0
         """Taken so far."""
         self.couplings: list[Coupling] = []
@@ -274,7 +274,7 @@ class Solver:
         falling = math.sqrt(voxels.min(initial=1e9) / max(self.gravity, GRAVITY))
         accurate = min(_SUBSTEP_TRAVEL_VOXELS * crossing, _RIGID_SUBSTEP * falling)
         shortest = seconds / _MOST_SUBSTEPS_FOR_ACCURACY
-        longest = min(max(accurate, shortest), self.longest_substep, *map(_flesh_substep, bodies))
+        longest = min(max(accurate, shortest), self._longest_substep, *map(_flesh_substep, bodies))
         substeps = int(np.clip(_STEP_TRAVEL_VOXELS * crossing / longest, *_SUBSTEPS_PER_STEP))
         steps = math.ceil(seconds / min(longest * substeps, max(longest_step, shortest)) - 1e-6)
         substeps = math.ceil(seconds / (longest * steps) - 1e-6)

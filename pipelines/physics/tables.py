@@ -148,10 +148,11 @@ class Parcel(Table):
     volume = Column()
     area = Column(9)  # at rest: the sum over its skin of area times the normal's outer product with itself
     height = Column()  # over which it goes from dry to submerged
-    wind = Column(3)  # these last five are given for each frame
+    wind = Column(3)  # this and the rest are given for each frame
     current = Column(3)
     water_level = Column()
-    force = Column(3)
+    keel = Column()  # N; lifts what was high in a floating body and lowers what was low, since it has no ballast
+    steadying = Column()  # kg/s; damps its rocking
     kick = Column(3)  # an impulse, given once
 
 

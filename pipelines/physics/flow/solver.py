@@ -26,7 +26,10 @@ _CALM_SECONDS = 0.2
 class Flow:
     """All that flows shares one velocity field. Grains that leave `bounds`, a lower and an upper corner, are lost."""
 
-    def __init__(self, solver: Solver, cell: float, bounds: Floats, *, floor: float = 0.0) -> None:
+    def __init__(
+        self, solver: Solver, cell: float, bounds: Floats, *, floor: float = 0.0, longest_substep: float = math.inf
+    ) -> None:
+        self._longest_substep = longest_substep
         self.cell, self.surround = cell, Surround()
         self.grains = Grain.rows(0)
         """As of the last advance, in metres and in the order of pouring. Changes take effect in the next."""
@@ -81,7 +84,7 @@ class Flow:
         own = math.sqrt((self.grains[self.kept, Grain.velocity] ** 2).sum(1).max())
         self._speed = max(own, 2 * self._solid_speed) + solver.gravity * seconds + 1e-9
         signal = min(max(self._sound + 0.3 * self._speed, self._speed), _MOST_HURRY * self._sound)
-        self._substep = min(COURANT * self.cell / signal, solver.longest_substep)
+        self._substep = min(COURANT * self.cell / signal, self._longest_substep)
         if not solver.present:
             return math.inf
         return self._substep * int(

@@ -22,12 +22,16 @@ def immerse(state: State, parcels: Parcel.array(), dt: ti.f32, gravity: ti.f32, 
             wet = ti.math.clamp(0.5 + (parcel[Parcel.water_level] - position.y) / (size * height), 0, 1)
             density = AIR_DENSITY + wet * water_density
             stream = ti.math.mix(parcel[Parcel.wind], parcel[Parcel.current], wet * water_density / density)
-            stream -= velocity_of(state, anchor)
+            velocity = velocity_of(state, anchor)
+            stream -= velocity
             area = gradient @ as_matrix(parcel[Parcel.area]) @ gradient.transpose()
             # A skin has a windward and a leeward half, and ½ρv² acts on one of them.
             braking = 0.25 * density * (stream.norm() + wet * _WAVE_DAMPING * ti.sqrt(gravity * height)) * dt
             braking = ti.min(braking, _MOST_DRAG * parcel[Parcel.mass] / (area.trace() + 1e-20))
             impulse = braking * (area @ stream + _SKIN_DRAG * area.trace() * stream)
             impulse.y += dt * gravity * wet * water_density * parcel[Parcel.volume] * size**3
-            push(state, anchor, impulse + dt * parcel[Parcel.force] + parcel[Parcel.kick])
+            impulse += dt * parcel[Parcel.keel] * (ti.math.vec3(0, 1, 0) - gradient[:, 1].normalized(1e-9))
+            rocking = velocity - state.solids[int(anchor[Anchor.solid])][Solid.velocity]
+            impulse -= ti.min(dt * parcel[Parcel.steadying], _MOST_DRAG * parcel[Parcel.mass]) * rocking
+            push(state, anchor, impulse + parcel[Parcel.kick])
         parcels[index][Parcel.kick] = ti.math.vec3(0)
