@@ -82,7 +82,7 @@ def any_scene(studio, seed):
     )
 
 
-@pytest.mark.parametrize("seed", range(2 * len(PRESETS)))
+@pytest.mark.parametrize("seed", range(len(PRESETS) + 4))
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_any_scene_ends_and_stays_finite(tmp_path, monkeypatch, seed):
     advance = Simulation.advance

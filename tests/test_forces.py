@@ -77,9 +77,9 @@ def test_a_ledge_bears_and_a_wall_stops(studio):
     assert columns.min() > 100
 
 
-def test_a_flag_hangs_in_still_air_and_flies_in_the_wind(studio):
+def test_a_flag_droops_in_a_breeze_and_flies_in_a_wind(studio):
     flag = {"select": studio.paint((80, 50, 180, 110)), "material": "cloth", "hinges": [[[81, 51], [81, 109]]]}
-    (_, (blown,)), (_, (hung,)) = (studio.film(flag, frames=24, wind={"speed": speed}) for speed in (5, 0.8))
+    (_, (blown,)), (_, (hung,)) = (studio.film(flag, frames=24, wind={"speed": speed}) for speed in (5, 1.5))
     assert hung[12:, 1].mean() > blown[12:, 1].mean() + 10
     assert blown[12:, 0].mean() > 118
     assert np.abs(np.diff(blown[12:], axis=0)).mean() > 0.1

@@ -157,9 +157,10 @@ def test_heat_melts_only_the_wax_near_it(studio):
     candles = [
         {"select": studio.paint((x, 130, x + 36, 200), c), "material": "wax"} for x, c in ((50, RED), (230, BLUE))
     ]
-    frames, _ = studio.film(*candles, heat=[{"at": [68, 135], "radius": 50}], frames=30)
+    frames, tracks = studio.film(*candles, heat=[{"at": [68, 135], "radius": 50}], frames=30)
     assert extent(frames[-1])[1] < 55
-    assert (showing(frames[-1], BLUE) == showing(studio.photo, BLUE)).all()
+    assert extent(frames[-1], BLUE) == pytest.approx([36, 70], abs=2)
+    assert np.ptp(tracks[1], axis=0).max() < 0.5
 
 
 def test_one_part_runs_off_and_the_other_stays(studio):

@@ -47,10 +47,12 @@ def _find(state: ti.template(), grid: ti.template(), row, block, pace, seconds):
     touch[Touch.node], touch[Touch.gap] = -1, 1
     if grid.field[node].w > 0:
         gap, normal, anchor = _deepest(state, pace.corner + pace.cell * place, pace)
-        touch[Touch.gap], touch[Touch.normal] = gap / pace.cell, normal
         solid = int(anchor[Anchor.solid])
         own = state.solids[solid]
         padding = _THIN * pace.cell - own[Solid.size] * own[Solid.inmost]
+        if padding <= 0:  # out of something thin, grains would be eased to its far side
+            touch[Touch.gap] = gap / pace.cell
+        touch[Touch.normal] = normal
         if solid > 0 and gap < ti.max(padding, -_SUNK * pace.cell):
             friction = grid.stuffs[grid.marks[block] - 1][Stuff.friction]
             # Within something thin, or deep in anything, the nearest way out may be the far side.
