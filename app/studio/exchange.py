@@ -74,7 +74,7 @@ def _offer(visitor: Workspace, name: str, write: Callable[[Path], object]) -> st
         files = sorted(file for file in Path(scratch).rglob("*") if file.is_file())
         folder.mkdir()
         if len(files) == 1:
-            files[0].replace(folder / (name + files[0].suffix))
+            files[0].replace(folder / (name.removesuffix(f"-{files[0].suffix[1:]}") + files[0].suffix))
         else:
             with zipfile.ZipFile(folder / f"{name}.zip", "w") as archive:
                 for file in files:

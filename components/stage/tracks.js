@@ -34,7 +34,7 @@ async function follow(tracks) {
     let item = objectAt(start, 0)?.item;
     if (!item && contains(fullBox(), start)) {
       const found = await sprites.load(state.scene.background, [{ point: start }]).catch(() => null);
-      item = found && { name: freeName(id), select: { point: start } };
+      item = found && { name: freeName(/^\d+$/.test(id) ? `Track ${id}` : id), select: { point: start } };
     }
     if (!item || led.has(item.name)) continue;
     led.add(item.name);

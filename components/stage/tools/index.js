@@ -1,5 +1,6 @@
 // Each tool has an `id` (also its icon), a `label`, a `key`, the `tabs` that offer it and a `hint()`. It may have
-// `press(event)` for the stage, `marks(active)` to draw there, `options()` for the bar, and a `panel()`.
+// `press(event)` for the stage, `marks(active)` to draw there, a `cursor(point)`, `options()` for the bar, and a
+// `panel()`.
 
 import { set, state } from "../store.js";
 import { camera } from "./camera.js";

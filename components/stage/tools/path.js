@@ -46,6 +46,8 @@ export const path = {
       (value) => setOption("timing", value),
     ),
 
+  cursor: (point) => objectAt(point) && "grab",
+
   press(event) {
     const point = pointOf(event);
     const hit = objectAt(point);
@@ -135,6 +137,7 @@ function pathMarks(item, editable) {
   const press = (event) => meansObject(item, pointOf(event)) || onpointerdown(event);
   return [
     line(rows.map(placeOf), "path", editable ? { onpointerdown: press, class: "path grabs" } : {}),
+    handle(placeOf(rows[0]), "Grip", null, { radius: 4.5 }),
     h("path.dots", { d: dots.map((dot) => `M${toScreen(dot)}h0`).join("") }),
   ];
 }

@@ -19,6 +19,8 @@ const HINTS = {
   redo: "Click or box the thing afresh.",
 };
 
+const painting = () => ["brush", "erase"].includes(state.options.refine);
+
 export const refine = {
   id: "refine",
   label: "Refine",
@@ -30,16 +32,24 @@ export const refine = {
     const { refine: mode, brush } = state.options;
     return [
       chosen() && segments("Correction", MODES, mode, (value) => setOption("refine", value)),
-      ["brush", "erase"].includes(mode) && slider("Size", brush, [2, 60, 1], (value) => setOption("brush", value)),
+      painting() && slider("Size", brush, [2, 60, 1], (value) => setOption("brush", value)),
       button("Done", () => set({ tool: "select" })),
     ];
+  },
+
+  cursor() {
+    const [radius, middle] = [state.options.brush, state.options.brush + 2];
+    const ring = (colour, width) =>
+      `<circle cx="${middle}" cy="${middle}" r="${radius}" fill="none" stroke="${colour}" stroke-width="${width}"/>`;
+    const svg = `<svg xmlns="http://www.w3.org/2000/svg" width="${2 * middle}" height="${2 * middle}">${ring("black", 3)}${ring("white", 1.5)}</svg>`;
+    return painting() && `url("data:image/svg+xml,${encodeURIComponent(svg)}") ${middle} ${middle}, crosshair`;
   },
 
   press(event) {
     const item = chosen();
     if (!item) return choose(objectAt(pointOf(event))?.item.name ?? null);
     const mode = event.altKey && state.options.refine === "add" ? "subtract" : state.options.refine;
-    if (mode === "brush" || mode === "erase") return paint(event, mode === "erase");
+    if (painting()) return paint(event, mode === "erase");
     const whole = mode === "part" ? addPart : (selection) => correct(() => selection);
     const onPoint = (point) => {
       if (!contains([0, 0, ...pictures.peek(pictureOf(item)).size], point)) return;

@@ -50,6 +50,8 @@ export const select = {
 
   options: () => [note("Seen from"), viewPicker()],
 
+  cursor: (point) => objectAt(point) && "grab",
+
   press(event) {
     const hit = objectAt(pointOf(event));
     if (!hit) {

@@ -41,7 +41,7 @@ export function outlines(alone) {
   return (alone ? [alone] : backToFront()).filter(spriteOf).map((item) => {
     const [sprite, isChosen] = [spriteOf(item), item === chosen()];
     const placing = alone ? undefined : matrixAt(item, state.time);
-    const washed = alone ? state.part === null : isChosen && !item.image && !item.path && state.part === null;
+    const washed = alone && state.part === null;
     return h(
       "g",
       { style: `--colour:${colourOf(item)}` },

@@ -17,10 +17,7 @@ const spanning = (start, end) => `${leftOf(start)};width:${share(end) - share(st
 export function lane(item) {
   const keys = [...(item.turn ?? []), ...(item.scale ?? []), ...(item.pokes ?? []).map(({ time }) => [time])];
   const diamond = ([time]) => h("i.key", { style: leftOf(time), title: "Key", ...pressable(() => seek(time)) });
-  return [
-    item.path ? movement(item) : h("span.free", {}, item.image ? "Falls and collides" : "Rests until it is hit"),
-    keys.map(diamond),
-  ];
+  return [item.path ? movement(item) : h("span.free", {}, "No path: physics alone moves it"), keys.map(diamond)];
 }
 
 function movement(item) {

@@ -6,7 +6,7 @@ import { h } from "../dom.js";
 import { centreOf } from "../geometry.js";
 import { outline } from "../marks.js";
 import { attachVideo, interrupt, shownTake, togglePlay } from "../playback.js";
-import { frameBox, fullBox, objectAt, pictureOf } from "../scene.js";
+import { frameBox, fullBox, pictureOf } from "../scene.js";
 import { mine, pictures } from "../server.js";
 import { set, state } from "../store.js";
 import { showScene } from "../takes.js";
@@ -54,8 +54,8 @@ function press(event) {
 }
 
 function hover(event) {
-  const grabs = !state.take && ["select", "path"].includes(state.tool) && objectAt(pointOf(event));
-  event.currentTarget.style.cursor = state.take ? "pointer" : grabs ? "grab" : "";
+  const cursor = state.take ? "pointer" : currentTool().cursor?.(pointOf(event));
+  event.currentTarget.style.cursor = cursor || "";
 }
 
 function bar(take) {
