@@ -83,25 +83,33 @@ export function drawFreehand(down, item, grip, tap) {
   const rows = [[0, ...grip]];
   let began = null;
   const write = (drawn, gesture) => editObject(item.name, (copy) => setPath(copy, drawn), gesture);
+  const note = (event) => {
+    began ??= event.timeStamp - 30;
+    const time = Math.max((event.timeStamp - began) / 1000, rows.at(-1)[0] + INSTANT);
+    // A resting pointer sends no events.
+    if (time - rows.at(-1)[0] > 0.25) rows.push([time - 0.03, ...placeOf(rows.at(-1))]);
+    rows.push([time, ...add(pointOf(event), offset)]);
+  };
+  const timed = (end) =>
+    state.options.timing === "even"
+      ? evenly(rows.map(placeOf), 0, end)
+      : rows.map(([time, ...place]) => [(time * end) / rows.at(-1)[0], ...place]);
   drag(down, {
     tap,
-    move(point, gesture, { timeStamp }) {
-      began ??= timeStamp - 30;
-      const time = Math.max((timeStamp - began) / 1000, rows.at(-1)[0] + INSTANT);
-      // A resting pointer sends no events.
-      if (time - rows.at(-1)[0] > 0.25) rows.push([time - 0.03, ...placeOf(rows.at(-1))]);
-      rows.push([time, ...add(point, offset)]);
-      write(rows, gesture);
+    move(_, gesture, event) {
+      // A busy page gets several movements as one event, which would look like a pause and a jump.
+      const movements = event.getCoalescedEvents?.();
+      for (const movement of movements?.length ? movements : [event]) note(movement);
+      const [time] = rows.at(-1);
+      write(timed(time), gesture);
       choose(item.name, state.chosen === item.name ? state.part : null);
       set({ time, playing: false, point: null, gesture: () => null });
     },
     end(_, gesture) {
-      const stretch = Math.max(1, SHORTEST_MOVE / rows.at(-1)[0]);
-      const asDrawn = rows.map(([time, ...place]) => [time * stretch, ...place]);
-      const timed = state.options.timing === "even" ? evenly(asDrawn.map(placeOf), 0, asDrawn.at(-1)[0]) : asDrawn;
-      write(simplified(timed, 2.5 / scale()), gesture);
+      const end = Math.max(SHORTEST_MOVE, rows.at(-1)[0]);
+      write(simplified(timed(end), 2.5 / scale()), gesture);
       editObject(item.name, (copy, scene) => makeRoom(scene, copy.path), gesture);
-      playOnce(timed.at(-1)[0]);
+      playOnce(end);
       lookAlong(item.name);
     },
   });
