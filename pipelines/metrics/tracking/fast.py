@@ -21,9 +21,6 @@ from pipelines.metrics.tracking.sightings import OnProgress, Seed, Sightings
 
 _MOST_PIXELS, _FEWEST_PIXELS = 640 * 360, 128 * 128
 _PATIENCE_SECONDS = 2
-_MOST_PIECES = 300
-_BUSY = 0.5
-"""If more of a frame than this differs from the backdrop, then the backdrop is wrong."""
 _COMPACT = 0.7
 """A piece that is less full than this is a scrap of an object, or several."""
 _INNER = 0.6
@@ -93,9 +90,8 @@ class _Run:
         frames, ahead = self._clip.frames(self.size), self._clip.frames(self.size)
         for index, (frame, (backdrop, view)) in enumerate(zip(frames, backdrops(ahead), strict=True)):
             things = foreground(frame, backdrop)
-            busy = np.count_nonzero(things) > _BUSY * things.size
-            pieces = [] if busy else sorted(find_pieces(frame, things), key=lambda piece: -piece.area)[:_MOST_PIECES]
-            self.busy_frames += int(busy)
+            pieces = [] if things is None else find_pieces(frame, things)
+            self.busy_frames += things is None
             self.views.append(view)
             yield index, self.linker.see(pieces, index)
 

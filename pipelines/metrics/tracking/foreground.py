@@ -7,6 +7,7 @@ from pipelines.metrics.tracking.blobs import Raster, blobs
 
 _FAINTEST = 12
 """Levels of 255. Video coding alone changes pixels by nearly this much."""
+_BUSY = 54
 _SQUARE = np.ones((3, 3), np.uint8)
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 _DARKEST_SHADOW = 0.35
@@ -31,11 +32,13 @@ def exposed_like(picture: Raster, model: Raster) -> Raster:
     return picture if abs(gain - 1) < 0.015 else cv2.convertScaleAbs(picture, alpha=gain)
 
 
-def foreground(frame: Raster, backdrop: Raster) -> Raster:
-    """(h, w), 1 on moving things."""
+def foreground(frame: Raster, backdrop: Raster) -> Raster | None:
+    """(h, w), 1 on moving things. None if most of the frame differs, for then the backdrop is wrong."""
     backdrop = exposed_like(backdrop, frame)
     difference = contrast(frame, backdrop)
     floor = max(_FAINTEST, 3 * float(np.median(difference[::8, ::8])))
+    if floor > _BUSY:
+        return None
     # The backdrop's own edges shimmer, and a thing's edge lies where its contrast has fallen by about half.
     shimmer = cv2.morphologyEx(cv2.cvtColor(backdrop, cv2.COLOR_RGB2GRAY), cv2.MORPH_GRADIENT, _SQUARE)
     peak = cv2.dilate(difference, _SQUARE, iterations=2)

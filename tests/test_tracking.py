@@ -1,0 +1,117 @@
+"""The trackers, on generated clips whose true tracks are known."""
+
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from ball_clips import ball_clip, paste, sprite
+
+from pipelines.errors import InputError
+from pipelines.media import VideoWriter
+from pipelines.media.clips import Clip
+from pipelines.metrics import score_tracks
+from pipelines.metrics.look import look_drifts
+from pipelines.metrics.tracking import track_clip
+from pipelines.metrics.trajectories import Trajectories
+
+TEXTURED = {"balls": 2, "radius": 0.12, "look": "textured", "photo": True, "drift": 0.002, "spin": 4}
+
+
+def assert_follows(truth, file, *, seeded=False, percent=1.0, tracker="fast"):
+    score = score_tracks(truth, track_clip(Clip.open(file), truth if seeded else None, tracker=tracker)[0])
+    assert (score.missed, score.extra, score.swaps) == (0, 0, 0)
+    assert score.strict_percent < percent
+
+
+def discs(file, paths, *, hues=None, radius=10):
+    """Discs that go along these (discs, frames, 2) paths."""
+    with VideoWriter(file, fps=30) as video:
+        for n, places in enumerate(np.swapaxes(paths, 0, 1)):
+            frame = np.full((136, 240, 3), (30, 90, 60), np.uint8)
+            for place in places:
+                paste(frame, sprite(None, radius, "flat", hues[n] if hues else 0), place)
+            video.write(frame)
+    return Trajectories(tuple(map(str, range(len(paths)))), np.array(paths), (240, 136), 30).in_picture()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"seed": 1},
+        {"seed": 2, "look": "same"},
+        {"seed": 3, "look": "shaded", "shadow": 0.25},
+        {"seed": 4, "look": "grey"},
+        {"seed": 5, "photo": True, "drift": 0.002},
+        {"seed": 6, "balls": 6, "radius": 0.07, "collide": False},
+        {"seed": 7, "balls": 6, "pole": True},
+    ],
+    ids=str,
+)
+def test_balls_keep_their_identities_without_seeds(tmp_path, settings):
+    assert_follows(ball_clip(tmp_path / "a.mp4", frames=32, **settings), tmp_path / "a.mp4")
+
+
+@pytest.mark.parametrize("settings", [{"seed": 8, "look": "same"}, {"seed": 9, "grip": 0.55, **TEXTURED}], ids=str)
+def test_seeds_stay_on_their_spots(tmp_path, settings):
+    assert_follows(ball_clip(tmp_path / "a.mp4", frames=32, **settings), tmp_path / "a.mp4", seeded=True, percent=0.5)
+
+
+def test_a_ball_that_mostly_rests_and_one_that_never_leaves_its_place_are_found(tmp_path):
+    resting = np.concatenate([[(40.0, 40)] * 24, np.linspace((40, 40), (100, 50), 8)])
+    assert_follows(discs(tmp_path / "a.mp4", [resting, np.linspace((170, 90), (182, 90), 32)]), tmp_path / "a.mp4")
+
+
+@pytest.mark.parametrize("seeded", [False, True])
+def test_a_ball_that_leaves_and_returns_is_one_ball(tmp_path, seeded):
+    times = np.linspace(0, 1, 40)
+    truth = discs(tmp_path / "a.mp4", [np.column_stack([40 + 120 * times, 110 - 620 * times * (1 - times)])])
+    found = track_clip(Clip.open(tmp_path / "a.mp4"), truth if seeded else None)[0]
+    assert found.seen[:, [0, 20, -1]].tolist() == [[True, False, True]]
+    assert score_tracks(truth, found, drawn=True).strict_percent < 1
+
+
+def test_a_seed_gives_only_a_start(tmp_path):
+    truth = discs(tmp_path / "a.mp4", [np.linspace((30, 60), (200, 70), 20)])
+    misleading = replace(truth, points=np.linspace((30, 60), (30, 120), 20)[None])
+    assert score_tracks(truth, track_clip(Clip.open(tmp_path / "a.mp4"), misleading)[0]).strict_percent < 0.5
+
+
+def test_look_drift_sees_a_change_of_colour_that_distances_miss(tmp_path):
+    drifts = []
+    for hues in ([0] * 20, np.linspace(0, 0.15, 20).tolist()):
+        assert_follows(discs(tmp_path / "a.mp4", [np.linspace((30, 60), (200, 70), 20)], hues=hues), tmp_path / "a.mp4")
+        clip = Clip.open(tmp_path / "a.mp4")
+        drifts += look_drifts(clip, *track_clip(clip)).values()
+    assert drifts[0] < 3 < 20 < drifts[1]
+
+
+@pytest.mark.parametrize("frames", [1, 2, 9])
+def test_a_still_video_has_no_objects_and_its_seeds_stay(tmp_path, frames):
+    truth = discs(tmp_path / "a.mp4", [[np.array([50.0, 50])] * frames])
+    assert not track_clip(Clip.open(tmp_path / "a.mp4"))[0].ids
+    assert_follows(truth, tmp_path / "a.mp4", seeded=True, percent=0.1)
+
+
+def test_a_picture_that_moves_all_over_needs_seeds(tmp_path):
+    with VideoWriter(tmp_path / "a.mp4", fps=30) as video:
+        for blocks in np.random.default_rng(0).integers(0, 255, (12, 16, 16, 3), np.uint8):
+            video.write(blocks.repeat(8, axis=0).repeat(8, axis=1))
+    with pytest.raises(InputError, match="seeds"):
+        track_clip(Clip.open(tmp_path / "a.mp4"))
+
+
+def test_memory_does_not_grow_with_length(tmp_path):
+    peaks = []
+    for frames in (56, 224):
+        ball_clip(tmp_path / "a.mp4", frames=frames, size=(160, 120), balls=1, radius=0.1, speed=0.03)
+        tracemalloc.start()
+        track_clip(Clip.open(tmp_path / "a.mp4"))
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.2 * peaks[0]
+
+
+def test_sam_follows_a_textured_ball_on_a_photo(tmp_path):
+    truth = ball_clip(tmp_path / "a.mp4", frames=2, speed=0.05, **TEXTURED | {"balls": 1, "look": "shaded"})
+    assert_follows(truth, tmp_path / "a.mp4", seeded=True, tracker="sam2", percent=0.5)
