@@ -4,6 +4,8 @@ A seed at the centre of such a thing rides on it. Any other seed is followed by 
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,6 +21,7 @@ from pipelines.metrics.tracking.objects import radius_of, whole_objects
 from pipelines.metrics.tracking.pieces import Piece, find_pieces
 from pipelines.metrics.tracking.sightings import OnProgress, Seed, Sightings
 
+_Item = TypeVar("_Item")
 _MOST_PIXELS, _FEWEST_PIXELS = 640 * 360, 128 * 128
 _PATIENCE_SECONDS = 2
 _COMPACT = 0.7
@@ -59,8 +62,7 @@ def follow_seeds(clip: Clip, seeds: Sequence[Seed], on_progress: OnProgress) -> 
 
     gripped = np.flatnonzero(radii == 0).tolist()
     grips: dict[int, Grip] = {}
-    for index, pixels in enumerate(clip.frames(run.size) if gripped else ()):
-        frame = Pyramid(pixels)
+    for index, frame in enumerate(_one_ahead(map(Pyramid, clip.frames(run.size))) if gripped else ()):
         for n, grip in grips.items():
             hint = complex(*hints[n][index]) if n in hints else np.nan
             if (place := grip.follow(frame, None if np.isnan(hint) else hint)) is not None:
@@ -87,8 +89,9 @@ class _Run:
         self.busy_frames = 0
 
     def link(self) -> Iterator[tuple[int, dict[Mover, Piece]]]:
-        frames, ahead = self._clip.frames(self.size), self._clip.frames(self.size)
-        for index, (frame, (backdrop, view)) in enumerate(zip(frames, backdrops(ahead), strict=True)):
+        scenery = backdrops(_one_ahead(self._clip.frames(self.size)))
+        pairs = _one_ahead(zip(self._clip.frames(self.size), scenery, strict=True))
+        for index, (frame, (backdrop, view)) in enumerate(pairs):
             things = foreground(frame, backdrop)
             pieces = [] if things is None else find_pieces(frame, things)
             self.busy_frames += things is None
@@ -103,6 +106,15 @@ class _Run:
     def sightings(self, points: list[Floats], radii: list[float]) -> Sightings:
         places = (np.reshape(points, (-1, self._clip.count, 2)) + 0.5) * self.scale
         return Sightings(places, np.array(radii) * self.scale[0])
+
+
+def _one_ahead(items: Iterator[_Item]) -> Iterator[_Item]:
+    """Makes the next item on another thread while this one is used. FFmpeg and OpenCV let go of the GIL."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(lambda: next(items, None))
+        while (item := coming.result()) is not None:
+            coming = thread.submit(lambda: next(items, None))
+            yield item
 
 
 def _things_under(

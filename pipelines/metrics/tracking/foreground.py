@@ -57,7 +57,10 @@ def _without_shadow(area: Raster, frame: Raster, backdrop: Raster, difference: R
     shown, bare = (cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) + np.float32(1) for picture in (frame, backdrop))
     light = shown / bare
     tint = contrast(frame, cv2.multiply(backdrop, cv2.merge([light] * 3), dtype=cv2.CV_8U))
-    dim = area & ((light > _DARKEST_SHADOW) & (light < 1) & (tint < 8 + difference // 8))
+    darkened = area & ((light < 1) & (tint < 8 + difference // 8))
+    dim = darkened & (light > _DARKEST_SHADOW)
+    if cv2.countNonZero(darkened - dim) > max(0.15 * cv2.countNonZero(area), 2 * cv2.countNonZero(area - darkened)):
+        dim &= light > (1 + _DARKEST_SHADOW) / 2  # The thing itself is black, so its greys are its own.
     if cv2.countNonZero(dim) < 0.1 * cv2.countNonZero(area):
         return area
     # Video stores colour coarsely, which tints a thin line along a shadow's edge.

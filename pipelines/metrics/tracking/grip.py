@@ -108,7 +108,8 @@ class Grip:
             reach = frame.diagonal * min(0.07 + 0.02 * self._unseen, 0.6)
             for start in self._search(frame, expected, reach):
                 other, other_likeness = self._align(frame, start)
-                if other_likeness > likeness + 0.03 + 0.2 * abs(other.centre - expected.centre) / reach:
+                jump = abs(other.centre - expected.centre) / reach
+                if other_likeness > max(likeness, _LOST * self._usual) + 0.03 + 0.25 * jump:
                     pose, likeness = other, other_likeness
         if hint is None and likeness < (_FOUND if self._unseen else _LOST) * self._usual:
             self._unseen, self._spin = self._unseen + 1, 0.0

@@ -15,7 +15,9 @@ def whole_objects(trails: list[Floats], views: Floats) -> list[Floats]:
     """
     groups: list[list[Floats]] = []
     for trail in sorted(trails, key=lambda trail: -trail[:, 3].sum()):
-        bonds = [_bond(trail, group) for group in groups]
+        # Scraps of one object need not touch, but neither do they keep their size.
+        reach = 0 if _keeps_its_size(trail) else 1.2
+        bonds = [_bond(trail, group, reach=reach) for group in groups]
         if bonds and max(bonds) >= 0.9:
             groups[int(np.argmax(bonds))].append(trail)
         else:
@@ -37,6 +39,10 @@ def radius_of(trail: Floats) -> float:
     return float(np.sqrt(np.median(trail[:, 3]) / np.pi))
 
 
+def _keeps_its_size(trail: Floats) -> bool:
+    return bool(np.quantile(np.abs(np.log(trail[:, 3] / np.median(trail[:, 3]))), 0.75) < 0.12)
+
+
 def _constancy(trail: Floats) -> float:
     """The share of the frames from its first to its last in which it is seen. Noise comes and goes."""
     return len(trail) / float(trail[-1, 0] - trail[0, 0] + 1)
@@ -45,10 +51,10 @@ def _constancy(trail: Floats) -> float:
 def _is_offshoot(joined: Floats, trail: Floats, objects: list[Floats]) -> bool:
     """A wing or a scrap of shadow is always beside some object that is much larger or lasts much longer."""
     greater = [other for other in objects if other[:, 3].sum() > 3 * joined[:, 3].sum()]
-    return _bond(trail, greater, reach=1.7) >= 0.8
+    return _bond(trail, greater, reach=1.7 if _keeps_its_size(trail) else 2.2) >= 0.8
 
 
-def _bond(trail: Floats, group: list[Floats], *, reach: float = 1.2) -> float:
+def _bond(trail: Floats, group: list[Floats], *, reach: float) -> float:
     """Of the frames that show both the trail and the group, the share in which they touch."""
     both, touching = np.zeros((2, len(trail)), bool)
     for member in group:
