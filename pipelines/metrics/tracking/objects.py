@@ -31,7 +31,7 @@ def whole_objects(trails: list[Floats], views: Floats) -> list[Floats]:
             objects.append(trail)
             kept += group
     largest = max((radius_of(trail) for trail in objects), default=0) ** 2
-    objects = [trail for trail in objects if radius_of(trail) ** 2 >= _SPECK * largest / _constancy(trail) ** 2]
+    objects = [trail for trail in objects if radius_of(trail) ** 2 >= largest * _least_share(trail)]
     return sorted(objects, key=lambda trail: tuple(trail[0, :3]))
 
 
@@ -43,9 +43,10 @@ def _keeps_its_size(trail: Floats) -> bool:
     return bool(np.quantile(np.abs(np.log(trail[:, 3] / np.median(trail[:, 3]))), 0.75) < 0.12)
 
 
-def _constancy(trail: Floats) -> float:
-    """The share of the frames from its first to its last in which it is seen. Noise comes and goes."""
-    return len(trail) / float(trail[-1, 0] - trail[0, 0] + 1)
+def _least_share(trail: Floats) -> float:
+    """Of the largest object's area, that this one must have. Noise comes and goes, so more is asked of what does."""
+    constancy = len(trail) / float(trail[-1, 0] - trail[0, 0] + 1)
+    return float(np.interp(constancy, (0.5, 1), (0.25, _SPECK)))
 
 
 def _is_offshoot(joined: Floats, trail: Floats, objects: list[Floats]) -> bool:
