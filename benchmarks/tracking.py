@@ -7,10 +7,10 @@ import argparse
 import sys
 import tempfile
 import time
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
@@ -51,9 +51,10 @@ def accuracy(file: Path, seeds: int) -> None:
             seeded.append(score_tracks(truth, track_clip(Clip.open(file), truth)[0]))
         a, b = ([score.strict_percent for score in scores] for scores in (found, seeded))
         counts = ", ".join(str(sum(getattr(score, key) for score in found)) for key in ("missed", "extra", "swaps"))
+        # Without a seed, the centre is tracked, which is not where the truth is gripped.
+        unseeded = "- | -" if "grip" in settings else f"{np.median(a):.2f}%, {max(a):.2f}% | {counts}"
         print(
-            f"| {name} | {np.median(a):.2f}%, {max(a):.2f}% | {counts} "
-            f"| {np.median(b):.2f}%, {max(b):.2f}% | {sum(score.swaps for score in seeded)} |",
+            f"| {name} | {unseeded} | {np.median(b):.2f}%, {max(b):.2f}% | {sum(score.swaps for score in seeded)} |",
             flush=True,
         )
 
@@ -79,12 +80,12 @@ def speed(file: Path, _: int) -> None:
 
 
 def memory(file: Path, _: int) -> None:
-    for frames in (200, 1600):
+    process, used = psutil.Process(), []
+    for frames in (200, 3200):
         ball_clip(file, size=(640, 360), frames=frames, balls=4)
-        tracemalloc.start()
-        track_clip(Clip.open(file))
-        print(f"{frames} frames: {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB of arrays and objects at the peak")
-        tracemalloc.stop()
+        used.clear()
+        track_clip(Clip.open(file), on_progress=lambda _: used.append(process.memory_info().rss))
+        print(f"{frames} frames: {max(used) / 1e6:.0f} MB resident at most")
 
 
 if __name__ == "__main__":

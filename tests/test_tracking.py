@@ -1,6 +1,6 @@
 """The trackers, on generated clips whose true tracks are known."""
 
-import tracemalloc
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -101,15 +101,20 @@ def test_a_picture_that_moves_all_over_needs_seeds(tmp_path):
         track_clip(Clip.open(tmp_path / "a.mp4"))
 
 
-def test_memory_does_not_grow_with_length(tmp_path):
-    peaks = []
-    for frames in (56, 224):
-        ball_clip(tmp_path / "a.mp4", frames=frames, size=(160, 120), balls=1, radius=0.1, speed=0.03)
-        tracemalloc.start()
-        track_clip(Clip.open(tmp_path / "a.mp4"))
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert peaks[1] < 1.2 * peaks[0]
+def test_a_long_video_is_never_held_in_memory(tmp_path, monkeypatch):
+    ball_clip(tmp_path / "a.mp4", frames=200, size=(160, 120), balls=1, radius=0.1, speed=0.03)
+    read, frames, alive = Clip.frames, [], []
+
+    def watched(*arguments):
+        for frame in read(*arguments):
+            frames.append(weakref.ref(frame))
+            alive.append(sum(each() is not None for each in frames))
+            yield frame
+
+    monkeypatch.setattr(Clip, "frames", watched)
+    track_clip(Clip.open(tmp_path / "a.mp4"))
+    assert len(alive) >= 200
+    assert max(alive) < 40
 
 
 def test_sam_follows_a_textured_ball_on_a_photo(tmp_path):
