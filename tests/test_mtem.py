@@ -32,7 +32,8 @@ def scattered(seed, count, frames=6):
 def filled(track):
     last, points = next(point for point in track if not np.isnan(point[0])), []
     for point in track:
-        points.append(last := last if np.isnan(point[0]) else point)
+        last = last if np.isnan(point[0]) else point
+        points.append(last)
     return np.array(points)
 
 
