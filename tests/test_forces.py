@@ -99,7 +99,7 @@ def test_a_thing_on_water_floats_upright_and_a_stone_sinks(studio, material):
     thing, keys = studio.sticker((160, 150), 40, aspect=1.5) | {"on": "floor"}, {"water": {}, "view": 15, "frames": 40}
     frames, (track,) = studio.film(thing | {"material": material}, **keys)
     assert np.abs(track - track[0]).max() < 25
-    assert np.nonzero(showing(frames[-1], BLUE))[0].min() < 140
+    assert 112 < np.nonzero(showing(frames[-1], BLUE))[0].min() < 145
     assert "hollow" in studio.summary.details["notes"][0]
     _, (stone,) = studio.film(thing | {"material": {"preset": material, "density": 2600}}, **keys | {"frames": 8})
     assert not stone[-1, 1] < track[0, 1] + 40

@@ -180,6 +180,8 @@ class Assembly:
             "field_shape": volume.distance.shape,
             "field_origin": volume.origin,
             "voxel": volume.voxel,
+            "lower": volume.origin,
+            "upper": volume.centres(np.array(volume.distance.shape)),
             "inmost": -volume.distance.min(),
             "friction": body.property_of("friction", volume.part[volume.distance < volume.voxel]).mean(),
             "facing": 0 if body.facing is None else body.facing,

@@ -41,6 +41,7 @@ class Solid(Table):
     facing_rate = Column()  # rad/s of that spring; 0 lets it tumble
     depth_rate = Column()  # rad/s of the spring that keeps it at its first z
     upright = Column()  # 1 as at rest, falling to 0 as it tips over
+    mast = Column(3)  # on a floating body's lead: along what was up
     relief = Column(3)  # acceleration that the photographed shape's own stress gives against its weight
     cell = Column()  # grid spacing of flesh; 0 for anything rigid
     pieces = Column(2)  # first and past-the-last rows, as are the next two
@@ -81,6 +82,7 @@ class Particle(Table):
 class Node(Table):
     velocity = Column(3)
     inverse_mass = Column()  # as contacts feel it: 0 while it is welded
+    pending = Column(3)  # velocity that it gains in the next substep
     position = Column(3)
     mass = Column()
     rest = Column(3)

@@ -27,11 +27,13 @@ _LEAST_CELL_PX = 3.0
 _LEAST_CELLS_ACROSS = 8
 _MOST_NODES = 8e6
 _ROOM = 3.0  # in sizes: how far from the figures, in depth, grains are kept
-_OVERHANG = 0.2  # of its size
+OVERHANG = 0.2
+"""Of its size: how high a standing thing is underpinned."""
 _JITTER = 0.3  # of the grains' spacing
 _FROZEN_STRENGTH = 5.0
 _CRUMBLING_SECONDS = 1.4
 _SOFTENING_SECONDS = 0.2
+_HEATING = 0.3  # of that pace, right at a source of heat
 _MELTING_SHARE = 0.8  # of what is left of the clip
 
 
@@ -101,7 +103,7 @@ def seed(figure: Figure, parts: Mask, spacing: float, random: np.random.Generato
         0,
     )
     if relief.shape == "round" and relief.on_floor:
-        full = np.maximum(full, _underpinning(relief, points, full > 0.5, _OVERHANG * size_of(figure)))
+        full = np.maximum(full, _underpinning(relief, points, full > 0.5, OVERHANG * size_of(figure)))
     full = full * own
     above = spacing * (np.cumsum(full[:, ::-1], 1)[:, ::-1] - full / 2)
     places = points[full > 0]
@@ -191,7 +193,7 @@ class Pour:
         """Go on to this second of video. `warmth` gives how near to heat (n, 3) points are, from 0 to 1."""
         rates = np.clip((seconds - self._loosening) / passed, 0, 1)
         if warmth is not None:
-            rates = np.maximum(rates, warmth(self.grains[:, Grain.position]))
+            rates = np.maximum(rates, _HEATING * warmth(self.grains[:, Grain.position]))
         if (rates[self.softness < 1] > 1e-3).any():
             self.softness = np.minimum(self.softness + rates * passed / _SOFTENING_SECONDS, 1)
             self.grains[:, Grain.bond] = np.minimum(self.grains[:, Grain.bond], (1 - self.softness) ** 2)

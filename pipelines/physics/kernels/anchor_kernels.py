@@ -159,7 +159,11 @@ def push_rigid(state: ti.template(), solid, arm, impulse):
 
 
 @ti.func
-def push(state: ti.template(), anchor, impulse):
+def push(state: ti.template(), anchor, impulse, column: ti.template()):
+    """Flesh takes it in `Node.velocity` within a substep, and in `Node.pending` between two.
+
+    There, a change of velocity would deform the particles without having moved the nodes, and the two would part.
+    """
     if anchor[Anchor.piece] < 0:
         push_rigid(state, int(anchor[Anchor.solid]), arm_of(state, anchor), impulse)
     else:
@@ -169,7 +173,7 @@ def push(state: ti.template(), anchor, impulse):
                 for k in range(3):
                     node = state.stencils[row + 9 * i + 3 * j + k]
                     share = weights[0, i] * weights[1, j] * weights[2, k] * state.nodes[node][Node.inverse_mass]
-                    state.nodes[node][Node.velocity] = state.nodes[node][Node.velocity] + share * impulse
+                    state.nodes[node][column] = state.nodes[node][column] + share * impulse
 
 
 _VECTORS = ti.types.ndarray(vec3, 1)

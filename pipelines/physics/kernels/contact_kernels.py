@@ -5,7 +5,7 @@ and soft both ways. A contact never pulls, and it does nothing until its gap wou
 """
 
 from pipelines.physics.kernels.anchor_kernels import as_matrix, is_awake, push, velocity_of
-from pipelines.physics.tables import FLOOR, PIN, TOUCH, Anchor, Contact, Solid
+from pipelines.physics.tables import FLOOR, PIN, TOUCH, Anchor, Contact, Node, Solid
 from pipelines.taichi_runtime import ti
 
 vec3 = ti.math.vec3
@@ -152,4 +152,4 @@ def resolve_contacts(state: ti.template(), dt):
                     change = vec3(0)
             if change.any():
                 for side in range(2):
-                    push(state, _anchor(state, row, side), (1 - 2 * side) * change)
+                    push(state, _anchor(state, row, side), (1 - 2 * side) * change, Node.velocity)

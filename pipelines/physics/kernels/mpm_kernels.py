@@ -196,7 +196,8 @@ def accelerate_node(state: ti.template(), index, step):
             place = ti.u32(state.sources[source])
             at, lane = int(place // LANES), int(place % LANES)
             momentum += ti.Vector([state.outflow[at + axis][lane] for axis in ti.static(range(3))])
-        velocity = momentum / node[Node.mass]
+        velocity = momentum / node[Node.mass] + node[Node.pending]
+        state.nodes[index][Node.pending] = vec3(0)
         row = state.solids[solid]
         axis, rate = row[Solid.facing], row[Solid.facing_rate]
         astray = axis.dot(

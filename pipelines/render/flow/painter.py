@@ -8,8 +8,8 @@ from scipy.spatial.transform import Rotation
 
 from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.perception.lifting.placing import Figure
-from pipelines.physics.bodies import bounds
-from pipelines.physics.flow.pour import Pour
+from pipelines.physics.bodies import bounds, size_of
+from pipelines.physics.flow.pour import OVERHANG, Pour
 from pipelines.physics.flow.tables import Grain
 from pipelines.physics.model import Volume
 from pipelines.render.flow.kernels import field_kernels, grain_kernels, surface_kernels
@@ -83,17 +83,23 @@ class Painter:
                 grain_kernels.scatter(picture, view, np.flatnonzero(shown).astype(np.int32), keys, *outputs)
             coarse = np.empty(nodes // 2, np.float32)
             field_kernels.empty(picture, view, coarse.reshape(-1))
-            discs, surface = _discs(coarse, corner * node, 2 * node, pour.flow.floor)
+            low = pour.flow.floor + OVERHANG * size_of(self._figure)
+            settled = float(np.mean([*self._loose()[positions[:, 1] < low][::16], 1]))
+            discs, surface = _discs(coarse, corner * node, 2 * node, (pour.flow.floor, low), settled)
         colour, depth, motion = outputs
         figures = np.full(size, self._index, np.uint8)
         return Layer(window, colour, depth, figures, motion, discs, surface, {self._index: pour.parts})
+
+    def _loose(self) -> Floats:
+        worked = self._pour.grains[:, Grain.worked]
+        return np.maximum(_eased(worked, _LOOSENING_STRAIN), _eased(self._pour.softness, (0.2, 1)))
 
     def _load(
         self, shown: Mask, places: Floats, motions: Floats, corner: Floats, nodes: Floats, window: Window
     ) -> tuple[Any, Any]:
         pour, camera, node, light = self._pour, self._camera, self._node, self._light
         grains, rest = pour.grains[shown], pour.rest[shown]
-        loose = np.maximum(_eased(grains[:, Grain.worked], _LOOSENING_STRAIN), _eased(pour.softness[shown], (0.2, 1)))
+        loose = self._loose()[shown]
         # From the fields' places to rest, for the figure moved as a whole.
         weights = 1.001 - loose.astype(float)
         middle, rest_middle = np.average(places, 0, weights), np.average(rest, 0, weights)
@@ -178,15 +184,22 @@ def _spans(pixels: Floats, depths: Floats, tile: float, window: Window) -> Float
     return np.dstack(list(bounds))
 
 
-def _discs(density: Floats, corner: Floats, spacing: float, floor: float) -> tuple[Discs, Discs]:
-    """Coarse and fine discs from a density's slope, which changes smoothly however the particles move."""
+def _discs(
+    density: Floats, corner: Floats, spacing: float, foot: tuple[float, float], settled: float
+) -> tuple[Discs, Discs]:
+    """Coarse and fine discs from a density's slope, which changes smoothly however the particles move.
+
+    Between the heights of `foot`, a thing that is still whole bulges beyond its base in the photo. Its underside there
+    shades the floor only as far as that has `settled`, or it would seem to hover.
+    """
     solid = np.minimum(1.6 * density, 1)
     slopes = np.stack(np.gradient(solid), -1)
     areas = np.abs(slopes).sum(-1)
     nodes = np.argwhere(areas > min(0.01, 0.5 * areas.max()))
     normals, areas = -slopes[tuple(nodes.T)] * spacing**2, areas[tuple(nodes.T)]
     centres = corner + nodes * spacing
-    centres[:, 1] = np.maximum(centres[:, 1], floor)
+    centres[:, 1] = np.maximum(centres[:, 1], foot[0])
+    normals[(normals[:, 1] < 0) & (centres[:, 1] < foot[1])] *= settled
     # Top and underside stay apart, or a puddle's normals would cancel.
     cells = np.column_stack([nodes // 2, normals[:, 1] > 0])
     groups = np.unique(np.ravel_multi_index(tuple(cells.T), cells.max(0) + 1), return_inverse=True)[1]

@@ -25,7 +25,8 @@ class Speck(Table):
 
     place = Column(3)
     carried = Column(Carried.width)
-    light = Column()  # on its grains; negative where they are buried
+    light = Column()  # on its grains
+    cloud = Column()  # their radius about it
 
 
 class Guide(Table):

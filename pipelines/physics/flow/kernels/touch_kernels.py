@@ -127,4 +127,4 @@ def hand_back(state: State, grid: Grid):
             if strength > 0:
                 state.solids[int(state.solids[solid][Solid.lead])][Solid.awake] = 1
                 state.solids[solid][Solid.touch] = state.solids[solid][Solid.touch] + strength
-                push(state, touch[Touch.anchor], touch[Touch.impulse])
+                push(state, touch[Touch.anchor], touch[Touch.impulse], Node.pending)

@@ -9,7 +9,7 @@ from pipelines.taichi_runtime import ti
 vec2, vec3, vec4 = ti.math.vec2, ti.math.vec3, ti.math.vec4
 MOST_GRAINS = 64
 """For each particle."""
-_CLOUD = 0.75  # nodes from a particle to its farthest grains, along each axis
+_CLOUDS = (0.9, 1.9)  # nodes from a particle to its farthest grains: in a heap, and alone
 _BURIED = 0.9
 _SPECKLE = 0.5
 
@@ -25,7 +25,8 @@ def _random(seed):
 
 @ti.func
 def _place(view, speck, random):
-    place = speck[Speck.place] + _CLOUD * (2 * random.xyz - 1)
+    offset = 2 * random.xyz - 1
+    place = speck[Speck.place] + speck[Speck.cloud] * offset * ti.abs(offset).max() / offset.norm()
     place.y = view.floor + ti.abs(place.y - view.floor)
     return place
 
@@ -56,6 +57,8 @@ def scatter(
             vec3(0, 0.02, 0.01) - outwards - 0.35 * slope + vec3(0, 0.3, 0.1) * ti.max(0.3 - around, 0)
         ).normalized(1e-9)
         picture.specks[index][Speck.light] = light_on(picture, view, place + density * normal, normal)
+        speck[Speck.cloud] = ti.math.mix(_CLOUDS[0], _CLOUDS[1], ti.math.smoothstep(0.2, 0.01, around))
+        picture.specks[index][Speck.cloud] = speck[Speck.cloud]
         for grain in range(int(view.grains * loose)):
             random = _random(MOST_GRAINS * names[index] + grain)
             seen = view.to_window @ (_place(view, speck, random) - view.eye)
@@ -82,7 +85,7 @@ def scatter(
                     facet = _random(~name)
                     light = speck[Speck.light] * (1 + _SPECKLE * (facet.x + facet.y - 0.9))
                     colour = colour_of(picture, view, _place(view, speck, _random(name)), speck[Speck.carried], light)
-                    colour = ti.math.mix(colour, vec3(colour.max()), 0.5 * facet.z**6)
+                    colour = ti.math.mix(colour, vec3(colour.max()), 0.3 * facet.z**6)
                     depths[y, x], motions[y, x] = view.node / nearness_of(key), speck[Speck.carried][Carried.motion]
                 total += vec4(ti.min(colour, 1), 1)
             else:
