@@ -83,7 +83,7 @@ def example(
 
     if name is None:
         for known, description in EXAMPLES.items():
-            typer.echo(f"{known:10}{description}")
+            typer.echo(f"{known:12}{description}")
         return
     with _failures_as_messages():
         typer.echo(write_example(name, out or Path(name)))

@@ -63,7 +63,7 @@ class _Worker:
             raise value
 
     def _cancel(self) -> None:
-        deadline = threading.Timer(_CANCEL_SECONDS, self._end_process)
+        deadline = threading.Timer(_CANCEL_SECONDS, self.end_process)
         deadline.start()
         try:
             send(self._requests, CANCEL)
@@ -75,12 +75,12 @@ class _Worker:
             deadline.cancel()
             deadline.join()
 
-    def _end_process(self) -> None:
+    def end_process(self) -> None:
         self._process.kill()
         self._process.wait()
 
     def kill(self) -> None:
-        self._end_process()
+        self.end_process()
         self._close_pipes()
 
     def stop(self) -> None:
@@ -125,6 +125,12 @@ def stream(target: str, *args: object) -> Generator[Any, None, None]:
     job = pickle.dumps((target, args), pickle.HIGHEST_PROTOCOL)
     with _job_lock:
         yield from _running_worker().run(job)
+
+
+def interrupt() -> None:
+    """From another thread, end the running job with its process. A long stage yields nothing to cancel it at."""
+    if _job_lock.locked() and _worker is not None:
+        _worker.end_process()
 
 
 @atexit.register

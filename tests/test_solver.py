@@ -75,6 +75,14 @@ def test_a_blow_keeps_momentum_leaves_no_gap_and_does_not_stick(materials):
     )
 
 
+@pytest.mark.parametrize("depth", [0.004, 0.008, 0.012])
+def test_flesh_that_lands_on_a_welded_spot_does_not_burst(depth):
+    plate = box((-0.015, 0.17 + depth, -0.015), (0.015, 0.174 + depth, 0.015), VOXEL, part=1)
+    parts = (soft(2e3, poisson_ratio=0.42), hard()), (plate,), ball((0, 0.2, 0), 0.03, VOXEL)
+    solver = Solver([Body(*parts)])
+    assert run(solver, 0.4, lambda: solver.speed(0), frames=12).max() < 2 * np.sqrt(2 * GRAVITY * 0.2)
+
+
 def test_flesh_carries_a_rigid_part_along():
     parts = {
         "materials": (soft(viscosity=20), hard()),

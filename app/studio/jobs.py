@@ -126,8 +126,8 @@ class Runner:
     def _interrupt(self, job: Job) -> None:
         """End the worker if the job still waits for it, as it does during a long stage."""
         with self._lock:
-            if job.state == "running" and worker._job_lock.locked() and worker._worker:
-                worker._worker._end_process()
+            if job.state == "running":
+                worker.interrupt()
 
 
 def stop_models_when_cancelled() -> None:

@@ -322,5 +322,6 @@ def _node_rows(body: Body, lattice: Lattice, solid: int, *, has_hand: bool) -> t
         rest=lattice.nodes,
         mass=masses,
         solid=solid,
+        host=hosts,
     )
     return rows, hosts

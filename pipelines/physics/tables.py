@@ -88,6 +88,7 @@ class Node(Table):
     rest = Column(3)
     borne = Column()  # multiple of `Solid.relief` that acts on it
     solid = Column()
+    host = Column()  # the solid that it is welded to, counted from its body's lead
     sources = Column(2)  # its range of `State.sources`
 
 

@@ -53,7 +53,7 @@ def _remove_ghosts(plate: Raster, frame: Raster, covered: Raster) -> None:
     """A thing that lingers gets into the median. Where plate and frame differ, the thing is in the one that has an
     edge around that area, so the plate takes the frame's pixels if the edge is its own.
     """
-    changed: Raster = covered & (contrast(frame, plate) > _GHOST_CONTRAST).view(np.uint8)
+    changed = np.asarray(covered & (contrast(frame, plate) > _GHOST_CONTRAST), np.uint8)
     differs = cv2.morphologyEx(changed, cv2.MORPH_OPEN, _SQUARE)
     for window, area in blobs(differs, margin=4):
         rim = cv2.morphologyEx(area, cv2.MORPH_GRADIENT, _SQUARE)

@@ -1,9 +1,10 @@
 """Material points: where they are, how they move, and how they take an impulse. Rigid and soft answer alike."""
 
-from pipelines.physics.tables import Anchor, Motion, Node, Solid, State
+from pipelines.physics.tables import Anchor, Motion, Node, Piece, Solid, State
 from pipelines.taichi_runtime import ti
 
 vec3, mat3 = ti.math.vec3, ti.math.mat3
+_MOSTLY = 0.5
 
 
 @ti.func
@@ -148,6 +149,27 @@ def mobility_of(state: ti.template(), anchor):
             weight = weights[0, slot // 9] * weights[1, slot // 3 % 3] * weights[2, slot % 3]
             even += weight * weight * state.nodes[state.stencils[row + slot]][Node.inverse_mass]
     return mobility + even * ti.Matrix.identity(ti.f32, 3)
+
+
+@ti.func
+def bearer_of(state: ti.template(), anchor):
+    """The anchor itself or, where its flesh is mostly welded, the same point of the rigid solid.
+
+    The few free nodes there could only meet a contact by being flung away.
+    """
+    bearer = anchor
+    if anchor[Anchor.piece] >= 0:
+        weights, piece, welded, host = _weights(state, anchor), int(anchor[Anchor.piece]), 0.0, 0.0
+        for slot in range(27):
+            node = state.stencils[27 * piece + slot]
+            if state.nodes[node][Node.inverse_mass] == 0:
+                welded += weights[0, slot // 9] * weights[1, slot // 3 % 3] * weights[2, slot % 3]
+                host = state.nodes[node][Node.host]
+        if welded > _MOSTLY:
+            solid = int(state.solids[int(anchor[Anchor.solid])][Solid.lead] + host)
+            rest = state.pieces[piece][Piece.rest_centre] + anchor[Anchor.offset]
+            bearer = anchor_at(solid, -1, rest - state.solids[solid][Solid.rest_centre])
+    return bearer
 
 
 @ti.func

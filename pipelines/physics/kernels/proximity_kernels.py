@@ -6,6 +6,7 @@ the deformation of its nearest piece.
 
 from pipelines.physics.kernels.anchor_kernels import (
     anchor_at,
+    bearer_of,
     cofactor,
     frame_of,
     is_awake,
@@ -213,11 +214,13 @@ def find_contacts(state: ti.template(), index, step):
                     normal = _flatter_normal(state, near, normal)
                 mobility = ti.math.mat3(0)
                 for side in range(2):
-                    mobility += mobility_of(state, ti.select(side == 0, near, far))
+                    bearer = bearer_of(state, ti.select(side == 0, near, far))
+                    near, far = ti.select(side == 0, bearer, near), ti.select(side == 0, far, bearer)
+                    mobility += mobility_of(state, bearer)
                 yielding = normal.dot(mobility @ normal)
                 if yielding > 0:
                     contact = state.contacts[row]
-                    if contact[Contact.far][Anchor.solid] != other:
+                    if contact[Contact.far][Anchor.solid] != far[Anchor.solid]:
                         contact[Contact.impulse] = vec3(0)
                     contact[Contact.near], contact[Contact.far] = near, far
                     contact[Contact.found], contact[Contact.normal], contact[Contact.gap] = 1, normal, gap

@@ -1,6 +1,6 @@
 """Strings and pins, written as contacts with the floor so that one loop resolves them all."""
 
-from pipelines.physics.kernels.anchor_kernels import anchor_at, mobility_of, position_of
+from pipelines.physics.kernels.anchor_kernels import anchor_at, bearer_of, mobility_of, position_of
 from pipelines.physics.tables import CONTACTS_PER_PATCH, FLOOR, PIN, STRING, Anchor, Contact, Solid, State, Tie
 from pipelines.taichi_runtime import ti
 
@@ -9,7 +9,7 @@ from pipelines.taichi_runtime import ti
 def tie(state: State, ties: Tie.array()):
     """A string takes one contact, along itself. A pin takes three, one along each axis."""
     for index in ties:
-        anchor, length = ties[index][Tie.anchor], ties[index][Tie.length]
+        anchor, length = bearer_of(state, ties[index][Tie.anchor]), ties[index][Tie.length]
         astray = position_of(state, anchor) - ties[index][Tie.hook]
         mobility = mobility_of(state, anchor)
         for axis in range(ti.select(length > 0, 1, 3)):
