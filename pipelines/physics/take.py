@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from pipelines.arrays import Floats
 from pipelines.events import Progress, Stopwatch, Summary
@@ -22,6 +23,9 @@ from pipelines.render.shrinking import Shrinker
 from pipelines.render.strings import Cord
 from pipelines.render.water import Water
 from pipelines.scene import Scene
+
+if TYPE_CHECKING:
+    from pipelines.render.splats.painter import SplatPainter
 
 
 def perform(
@@ -52,6 +56,7 @@ def perform(
         water = None if setting.pool is None else Water(scene, setting.pool, figures, cast.photo, backdrop.still)
         renderer = Renderer(cast.photo, camera, figures, backdrop, light=light, shelves=setting.shelves, water=water)
         skins = [simulation.follow(n, mesh.points, mesh.normals, mesh.parts) for n, mesh in enumerate(renderer.meshes)]
+        splats = _splat_painters(simulation, figures, renderer.light)
 
     poses: dict[int, Pose] = {}
     painters: dict[Pour, Painter] = {}
@@ -66,8 +71,11 @@ def perform(
                 places |= {n: simulation.place(n) for n in moved}
                 strings = [cord.pane(camera, end.now()[0][0]) for cord, end in cords]
                 for n, pour in simulation.pours:
-                    painters[pour] = painters.get(pour) or Painter(n, figures[n], pour, cast.photo, renderer.light)
+                    if pour not in painters:
+                        figure = splats[n].pictured() if n in splats else figures[n]
+                        painters[pour] = Painter(n, figure, pour, cast.photo, renderer.light)
                 layers = [painter.layer() for painter in painters.values()]
+                layers += [layer for n, painter in splats.items() for layer in painter.layers(moved=n in moved)]
                 window, pixels, seen = renderer.draw(list(poses.values()), layers, strings)
                 points = {f.item.name: _pixel(camera, places[n]) if seen[n] else None for n, f in enumerate(figures)}
                 # Among equals, the frame nearest the middle makes the best still.
@@ -79,6 +87,15 @@ def perform(
         yield shot
 
     yield Summary(simulation.device, clock.seconds, simulation.details())
+
+
+def _splat_painters(simulation: Simulation, figures: list[Figure], light: Light) -> dict[int, "SplatPainter"]:
+    """One for each 3D object, by its number."""
+    if not any(figure.cutout.model for figure in figures):
+        return {}
+    from pipelines.render.splats.painter import SplatPainter
+
+    return {n: SplatPainter(n, figure, simulation, light) for n, figure in enumerate(figures) if figure.cutout.model}
 
 
 def _cords(simulation: Simulation, figures: list[Figure], cast: Cast) -> list[tuple[Cord, Skin]]:

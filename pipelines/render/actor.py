@@ -17,7 +17,7 @@ _UNCOVERED_PX = 1.5
 # In its widest radii: lifted, or turned and bent, this much, a figure no longer fits its photographed shadow.
 _LIFTED, _UNLIKE = 0.25, 0.8
 _RELIGHTING = 0.6  # how far an inserted object's shading is moved from its own picture's light to the scene's
-_GAINS = (0.3, 1.8)  # limits of the change in linear light from turning
+GAINS = (0.3, 1.8)  # limits of the change in linear light from turning
 _UNSEEN_GAIN = 0.002
 _MOST_UNSHADING = 1.2  # how much brighter a surface may get when a neighbour that shaded it in the photo leaves
 _RAKING = 0.9  # cloth shows its folds as if part of the light came from the side
@@ -74,7 +74,7 @@ class Actor:
         self._shade: Floats | None = None
         discs, growth = self._clusters.discs(points, normals)
         self.discs = Discs(discs.centres[self._kept_discs], discs.normals[self._kept_discs])
-        self._turning = np.clip(self._light_on(normals) / self._own_light, *_GAINS)
+        self._turning = np.clip(self._light_on(normals) / self._own_light, *GAINS)
         if self.moved < 1:
             travel_px = float(np.abs(points - self._mesh.points).max()) / relief.metres_per_pixel - _STILL_PX
             self.moved = max(self.moved, min(travel_px / _UNCOVERED_PX, 1))
@@ -137,3 +137,24 @@ class Actor:
         (before, after), (depth_before, depth_after) = camera.project(np.stack([foot, foot + along_floor]))
         scale = float(depth_before / max(depth_after, 0.1 * depth_before))
         return scale, after - scale * before, fit * fit * (3 - 2 * fit)
+
+
+class StandIn(Actor):
+    """For a figure that a layer always draws. Its mesh is neither seen nor casts, and only carries its landmarks."""
+
+    def __init__(self, figure: Figure, mesh: Mesh, rows: Floats, light: Light) -> None:
+        super().__init__(figure, mesh, rows, light)
+        self.discs, self.window, self.extent = Discs(np.empty((0, 3)), np.empty((0, 3))), Window(), Window()
+
+    def pose(self, points: Floats, normals: Floats) -> bool:
+        self._points, self._normals = points, normals
+        return False
+
+    def shade(self, light_on_discs: Floats) -> None:
+        pass
+
+    def surface(self) -> Discs:
+        return self.discs
+
+    def slide(self) -> tuple[float, Floats, float]:
+        return 1.0, np.zeros(2), 0.0

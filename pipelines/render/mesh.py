@@ -59,7 +59,7 @@ class Mesh:
             points=points.astype(np.float32),
             normals=relief.normals(points).astype(np.float32),
             texels=np.tile(texels, (2, 1)),
-            parts=np.tile(relief.silhouette.part_at(pixels), 2),
+            parts=relief.sample(points)[1] if cutout.model else np.tile(relief.silhouette.part_at(pixels), 2),
             triangles=np.concatenate([sheet, sheet[:, ::-1] + len(pixels)]),
             opaque=np.tile(solid & (alpha[sheet] > _OPAQUE).all(1), 2),
             density=np.tile(solid * alpha[sheet].mean(1), 2),

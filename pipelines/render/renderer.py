@@ -13,7 +13,7 @@ from pipelines.perception.lifting.camera import Camera
 from pipelines.perception.lifting.placing import Figure
 from pipelines.perception.lifting.setting import Shelf
 from pipelines.render import handover
-from pipelines.render.actor import Actor
+from pipelines.render.actor import Actor, StandIn
 from pipelines.render.backdrop import Backdrop
 from pipelines.render.ground import Ground
 from pipelines.render.handover import Handover
@@ -56,7 +56,10 @@ class Renderer:
         seen = [(f, mesh, backdrop.old_shadows.get(n)) for n, (f, mesh) in enumerate(pairs) if not f.item.inserted]
         self.light = light or Light.estimate(camera, seen)
         self._raster = Raster(photo, backdrop.in_front, figures, self.meshes)
-        self._actors = [Actor(*pair, rows, self.light) for pair, rows in zip(pairs, self._raster.rows, strict=True)]
+        self._actors = [
+            (StandIn if figure.cutout.model else Actor)(figure, mesh, rows, self.light)
+            for (figure, mesh), rows in zip(pairs, self._raster.rows, strict=True)
+        ]
         photographed = [actor for actor in self._actors if not actor.figure.item.inserted]
         self._mutual_shade = MutualShade(self.light)
         lights = self._mutual_shade.light_on([actor.discs for actor in photographed])

@@ -22,7 +22,7 @@ from pipelines.render.mesh import Mesh, triangle_areas
 from pipelines.taichi_runtime import ti
 from pipelines.window import Window
 
-_DISCS = 300
+DISCS = 300
 _FLOOR_COLUMNS = 160  # samples across the picture's long side
 _BOUNCE = 0.35
 _LONGEST_RADII = 7  # farther from its caster, a shadow would be a faint stain on who knows what
@@ -84,7 +84,7 @@ class Clusters:
 
     def __init__(self, mesh: Mesh) -> None:
         areas = mesh.areas() + 1e-6 * np.ptp(mesh.points) ** 2 / len(mesh.points)
-        size = np.sqrt(1.5 * areas.sum() / _DISCS)
+        size = np.sqrt(1.5 * areas.sum() / DISCS)
         # Front and back stay apart, or a thin body's normals would cancel.
         cells = np.column_stack([(mesh.points - mesh.points.min(0)) // size, np.arange(len(areas)) >= len(areas) // 2])
         cells = cells.astype(int)

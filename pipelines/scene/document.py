@@ -34,6 +34,7 @@ Shrink = Annotated[Number, Field(ge=0.05, le=1)]
 """The share of its size that is left once it has been touched."""
 
 _VIEW_DEGREES = {"side": 0.0, "top": 90.0}
+_AXES = {"x": (1, 0, 0), "-x": (-1, 0, 0), "y": (0, 1, 0), "-y": (0, -1, 0), "z": (0, 0, 1), "-z": (0, 0, -1)}
 _ENGINES = ("physics",)
 _RESERVED_ENGINES = ("motion", "intragen")
 
@@ -73,6 +74,28 @@ class Selection(Document):
         return self
 
 
+class Orientation(Document):
+    """How a 3D object's file is stood up."""
+
+    up: str | tuple[Number, Number, Number] = "-y"
+    """An axis of the file, or a direction in it."""
+    yaw: Number = Field(default=0, ge=-360, le=360)
+    """Degrees that its front is turned towards the picture's right."""
+
+    @field_validator("up", mode="before")
+    @classmethod
+    def _check_up(cls, up: object) -> object:
+        if isinstance(up, str) and up.lower().removeprefix("+") in _AXES:
+            return up.lower().removeprefix("+")
+        if isinstance(up, list | tuple) and len(up) == 3 and all(type(v) in {int, float} for v in up) and any(up):
+            return up
+        raise unknown("direction", up, [*_AXES, "or a vector [x, y, z]"])
+
+    @property
+    def up_vector(self) -> tuple[float, float, float]:
+        return _AXES[self.up] if isinstance(self.up, str) else self.up
+
+
 class Part(Document):
     name: Name
     select: Selection
@@ -94,6 +117,8 @@ class SceneObject(Document):
     """Degrees clockwise that an inserted cut-out is turned about `at`, after any flip."""
     flip: bool = False
     """An inserted cut-out is mirrored left to right."""
+    orientation: Orientation | None = None
+    """Of an `image` that is a file of Gaussian splats."""
     select: Selection | None = None
     material: Material = Material.of("rigid")
     becomes: Change | None = None
@@ -133,6 +158,10 @@ class SceneObject(Document):
             raise ValueError("at and width place an inserted picture; add an image, or remove them")
         if not self.inserted and (self.rotation or self.flip):
             raise ValueError("rotation and flip place an inserted picture; add an image, or remove them")
+        if self.orientation is not None and not self.splats:
+            raise ValueError("orientation stands up a 3D object; give a .ply file as the image, or remove it")
+        if self.splats and self.shape in {"flat", "sheet"}:
+            raise ValueError(f"a 3D object has its own thickness, so its shape cannot be {self.shape}; remove that")
         if self.path is None and (self.turn or self.scale):
             raise ValueError("turn and scale act about a path's grip; add a path, of one point if it is to stay there")
         if self.parts and self.select is not None:
@@ -144,6 +173,11 @@ class SceneObject(Document):
     def inserted(self) -> bool:
         """Whether it comes from a picture of its own, and not from the background."""
         return self.image is not None
+
+    @property
+    def splats(self) -> bool:
+        """Whether it is a 3D object, made of Gaussian splats."""
+        return self.image is not None and self.image.suffix.lower() == ".ply"
 
     @property
     def materials(self) -> tuple[Material, ...]:
@@ -261,6 +295,8 @@ class Scene(Document):
         return "air" if self.pitch_degrees < 20 else "floor"
 
     def shape_of(self, item: SceneObject) -> Shape:
+        if item.splats:
+            return item.shape or "ball"
         if item.shape is None and any(material.kind == "cloth" for material in item.materials):
             return "sheet"
         return item.shape or ("flat" if self.pitch_degrees >= 60 else "round")

@@ -7,17 +7,18 @@ from functools import cache
 
 import numpy as np
 
-from pipelines.arrays import Mask, Pixels
+from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.cache import Arrays, cached, fingerprint
 from pipelines.errors import InputError
 from pipelines.media import read_picture
 from pipelines.perception.cutouts.choice import Choice
 from pipelines.perception.cutouts.colour_match import Light, match
 from pipelines.perception.cutouts.cutout import Cutout
-from pipelines.perception.cutouts.parts import give_way, unite
+from pipelines.perception.cutouts.parts import give_way, label, unite
 from pipelines.perception.cutouts.segment import METHOD, flattened, mask_of
 from pipelines.perception.masks import size_of
 from pipelines.scene import Framing, Scene, SceneObject, Selection
+from pipelines.scene.document import Orientation
 from pipelines.window import Window
 
 DEFAULT_WIDTH = 0.25
@@ -93,7 +94,7 @@ def gather(scene: Scene) -> Cast:
             roles.append(_Role(place, item, background[crop.index], _choices(place, item, background, crop)))
         else:
             with _blaming(place.of("image")):
-                picture = read(item.image)
+                picture = read(item.image, item.orientation) if item.splats else read(item.image)
             _check_width(place, item, framing)
             roles.append(_Role(place, item, picture, _choices(place, item, picture, None)))
     fronts = {}
@@ -197,9 +198,15 @@ def _cut_from_photo(roles: Sequence[_Role], photo: Pixels, framing: Framing, cro
     return _remembered(fingerprint(METHOD, roles[0].picture, framing, [role.key for role in roles]), compute)
 
 
+def placement(item: SceneObject, framing: Framing) -> tuple[Floats, float]:
+    """An inserted object's centre and width, in the result's pixels."""
+    at = np.divide(framing.size, 2) if item.at is None else framing.to_result(item.at)
+    return at, DEFAULT_WIDTH * framing.size[0] if item.width is None else item.width * framing.scale
+
+
 def _insert(role: _Role, photo: Pixels, framing: Framing) -> Cutout:
     item = role.item
-    width = DEFAULT_WIDTH * framing.size[0] if item.width is None else item.width * framing.scale
+    (x, y), width = placement(item, framing)
     whole = role.picture.shape[2] == 4 and item.select is None and not item.parts
 
     def compute() -> list[Cutout]:
@@ -217,9 +224,19 @@ def _insert(role: _Role, photo: Pixels, framing: Framing) -> Cutout:
 
     key = fingerprint(METHOD, role.picture, width, whole, item.flip, item.rotation, role.key)
     (cutout,) = _remembered(key, compute)
-    x, y = np.divide(framing.size, 2) if item.at is None else framing.to_result(item.at)
     colour = match(cutout.colour, Light.of(role.picture), Light.of(photo))
-    return replace(cutout, left=cutout.left + round(x), top=cutout.top + round(y), colour=colour)
+    cutout = replace(cutout, left=cutout.left + round(x), top=cutout.top + round(y), colour=colour)
+    return _with_model(cutout, role, photo) if item.splats else cutout
+
+
+def _with_model(cutout: Cutout, role: _Role, photo: Pixels) -> Cutout:
+    from pipelines.perception.splats.model import Model
+
+    item = role.item
+    assert item.image is not None
+    kept = None if item.select is None else next(role.masks())
+    parts = label(list(role.masks())) if item.parts else None
+    return replace(cutout, model=Model(item.image, item.orientation or Orientation(), kept, parts, Light.of(photo)))
 
 
 def _remembered(key: str, compute: Callable[[], list[Cutout]]) -> list[Cutout]:

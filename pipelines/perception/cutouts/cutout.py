@@ -1,8 +1,14 @@
 """An object as it first appears in the result's picture."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from pipelines.arrays import Floats, Pixels
+
+if TYPE_CHECKING:
+    from pipelines.perception.splats.model import Model
 
 
 @dataclass(frozen=True)
@@ -18,3 +24,5 @@ class Cutout:
     """(h, w) coverage: exactly 1 inside, exactly 0 outside, soft only at the edge."""
     parts: Pixels
     """(h, w) index of the object's part that is nearest to each pixel; all 0 for an object without parts."""
+    model: Model | None = None
+    """Of a 3D object, whose cut-out only shows roughly where it will be."""

@@ -55,13 +55,24 @@ def stage(scene: Scene, framing: Framing, cutouts: Sequence[Cutout]) -> tuple[Ca
         return Silhouette.of(cutouts[index], root=root)
 
     silhouettes = [outlined(index, [0.0] * len(its_cuts)) for index, its_cuts in enumerate(cuts)]
-    lowest_row = max(float(silhouette.base[1]) for silhouette in silhouettes)
-    bearings = [bearing_of(scene, framing, *each, lowest_row) for each in zip(items, silhouettes, cuts, strict=True)]
-    camera = Camera.infer(scene, framing, _ground_row(scene, framing, silhouettes, bearings))
+    models = {index: cutout.model for index, cutout in enumerate(cutouts) if cutout.model}
+    solids: dict[int, Relief] = {}
+    # The camera is inferred from outlines, and the outline of a 3D object depends on the camera.
+    for _ in range(2 if models else 1):
+        lowest_row = max(float(silhouette.base[1]) for silhouette in silhouettes)
+        bearings = [bearing_of(scene, framing, *own, lowest_row) for own in zip(items, silhouettes, cuts, strict=True)]
+        camera = Camera.infer(scene, framing, _ground_row(scene, framing, silhouettes, bearings))
+        for index, model in models.items():
+            from pipelines.perception.splats.posing import posed
+
+            cutouts[index], solids[index] = posed(scene, framing, items[index], model, camera)
+            silhouettes[index] = solids[index].silhouette
     places: dict[int, tuple[Relief, bool]] = {}
     # What is in the photo comes first, and what is low before what may rest on it.
     for index in sorted(range(len(items)), key=lambda n: (items[n].inserted, -silhouettes[n].base[1], n)):
-        relief = Relief(camera, silhouettes[index], scene.shape_of(items[index]), camera.distance_m)
+        relief = solids.get(index) or Relief(
+            camera, silhouettes[index], scene.shape_of(items[index]), camera.distance_m
+        )
         placed = [other for other, _ in places.values()]
         places[index] = _place(scene, framing, items[index], relief, bearings[index], placed)
 
@@ -90,7 +101,9 @@ def _is_carried(scene: Scene, framing: Framing, item: SceneObject, relief: Relie
     if path is None:
         return False
     kinds = [material.kind for material in item.materials] + ["fixed"] * rooted
-    return "fixed" not in kinds or kinds[relief.silhouette.part_at(framing.to_result(path[:1, 1:]))[0]] in _HARD
+    grip = framing.to_result(path[:1, 1:])
+    part = relief.sample(relief.camera.unproject(grip, np.mean(relief.surfaces(grip), 0)))[1][0]
+    return "fixed" not in kinds or kinds[part] in _HARD
 
 
 def _place(
@@ -175,9 +188,7 @@ def _meeting_depth(relief: Relief, placed: Sequence[Relief]) -> float:
 def _insert(relief: Relief, placed: Sequence[Relief], on: Support | None, *, usual: Support) -> tuple[Relief, bool]:
     """An inserted object's place, and whether it stands there."""
     relief = relief.at_depth(_meeting_depth(relief, placed))
-    # A base that is nearly on the floor was meant to be on it.
-    leeway = 0.5 * relief.silhouette.widest * relief.metres_per_pixel
-    standing = relief.standing_depth() < relief.depth + leeway or (
+    standing = relief.standing_depth() < relief.depth + relief.leeway or (
         (on or usual) == "floor" and _standing(relief) is not None
     )
     if standing:

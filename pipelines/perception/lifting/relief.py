@@ -67,6 +67,11 @@ class Relief:
     def on_floor(self) -> bool:
         return self.lowest < 2 * self.metres_per_pixel
 
+    @property
+    def leeway(self) -> float:
+        """Metres of depth. A base that is this near to being on the floor was meant to be on it."""
+        return 0.5 * self.silhouette.widest * self.metres_per_pixel
+
     def at_depth(self, depth: float) -> Self:
         """The same body slid along the camera's rays: it looks the same and is larger if it is farther."""
         return replace(self, depth=depth)

@@ -1,0 +1,1 @@
+"""From a file of 3D Gaussian splats to a filled body in its place."""

@@ -1,0 +1,1 @@
+"""Drawing 3D Gaussian splats as their bodies move and deform."""

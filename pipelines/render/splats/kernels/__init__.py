@@ -1,0 +1,1 @@
+"""Taichi kernels that draw Gaussian splats."""
