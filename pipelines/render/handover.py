@@ -43,6 +43,8 @@ class Handover:
 
 def advance(layer: Layer, handovers: dict[int, Handover]) -> float:
     """Move the layer's figures on by a frame. Returns the strength of its computed shadow."""
+    if not layer.replaces:
+        return 1.0
     shown = layer.colour[::2, ::2, 3] > 0.5
     figures, travel = layer.figures[::2, ::2][shown], np.linalg.norm(layer.motion[::2, ::2][shown], axis=1)
     strengths, weights = [1.0], [1e-6]

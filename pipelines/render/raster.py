@@ -21,10 +21,11 @@ def pane(window: Window, colour: Floats, depth: Floats, figures: Pixels | int) -
     """From (h, w, 4) sRGB and straight alpha, from 0 to 1. Figure -1 is nobody."""
     shown = (colour[..., 3] > 0) & (depth > 0)
     rows = np.zeros((*shown.shape, Fragment.width), np.float32)
-    rows[..., Fragment.colour] = colour * np.array([255, 255, 255, 1], np.float32)
+    # Channel by channel, since NumPy is slow over a short last axis.
+    for channel, scale in enumerate((255, 255, 255, 1)):
+        np.multiply(colour[..., channel], scale, out=rows[..., Fragment.colour][..., channel], where=shown)
     np.divide(1, depth, out=rows[..., Fragment.nearness], where=shown)
-    rows[..., Fragment.figure] = figures
-    rows[~shown] = 0
+    np.copyto(rows[..., Fragment.figure], figures, where=shown)
     return window, rows.reshape(-1, Fragment.width)
 
 

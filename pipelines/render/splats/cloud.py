@@ -10,11 +10,11 @@ from pipelines.perception.lifting.camera import Camera
 from pipelines.render.splats.harmonics import harmonics
 from pipelines.render.splats.kernels import splat_kernels
 from pipelines.render.splats.kernels.splat_kernels import TILE, UNSEEN, Blot, Carrier, Splat
-from pipelines.taichi_runtime import ti, to_device
+from pipelines.taichi_runtime import ON_GPU, ti, to_device
 from pipelines.window import Window
 
 _CARRIERS_ACROSS = 56  # the solver's grid is several times coarser
-_RUNS = 32
+_RUNS = 512 if ON_GPU else 16
 _NEAREST = 0.02  # of the objects' distance
 
 
@@ -90,17 +90,16 @@ class Cloud:
         )
         keys.sort()
         order = keys[: keys.searchsorted(UNSEEN << 32)].astype(np.int32)
-        window = Window()
+        window, sides = Window(), boxes.take(order, 0)
         if len(order):
             window = Window(
-                *(int(pick(side)) for pick, side in zip((np.min, np.min, np.max, np.max), boxes.T, strict=True))
+                *(int(pick(side)) for pick, side in zip((np.min, np.min, np.max, np.max), sides.T.copy(), strict=True))
             )
         colour, depth, motion = (np.zeros((*window.size[::-1], *more), np.float32) for more in ((4,), (), (3,)))
         if window:
             corner = ti.math.ivec2(window.left, window.top)
-            lists, starts = _by_tile(order, boxes, window)
-            scratch = np.empty((len(starts), TILE), np.int32), np.empty(depth.shape, np.int32)
-            splat_kernels.blend(self._blots, boxes, lists, starts, corner, *scratch, colour, depth, motion)
+            lists, starts = _by_tile(order, sides, window)
+            splat_kernels.blend(self._blots, boxes, lists, starts, corner, colour, depth, motion)
         return Drawing(window, colour, depth, motion)
 
     def draw_still(self, camera: Camera, clip: Window, linear: Floats, shift: Floats) -> Drawing:
@@ -138,7 +137,7 @@ def _turned_back(rays: Floats, gradients: Floats) -> Floats:
 
 
 def _by_tile(order: Ints, boxes: Ints, window: Window) -> tuple[Ints, Ints]:
-    """Each tile's Gaussians in this order, one tile after another, and where each tile's start."""
+    """Each tile's Gaussians in this order, tile after tile, and where each list starts. `boxes` are in that order."""
     corner = ti.math.ivec2(window.left, window.top)
     counts = np.zeros((_RUNS, *(-(-side // TILE) for side in window.size[::-1])), np.int32)
     splat_kernels.enlist(order, boxes, corner, counts, np.empty(1, np.int32), 0)

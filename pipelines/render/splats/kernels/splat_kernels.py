@@ -8,7 +8,10 @@ from pipelines.table import Column, Table
 from pipelines.taichi_runtime import ti
 
 vec2, vec3, vec4, mat3 = ti.math.vec2, ti.math.vec3, ti.math.vec4, ti.math.mat3
-TILE = 30  # pixels; a row of them fits in the bits of one integer
+_BLOCK_BITS = 2
+_BLOCK, _BLOCKS = 1 << _BLOCK_BITS, 4  # pixels along a block, which is blended at once, and blocks along a tile
+_LANES, TILE = _BLOCK * _BLOCK, _BLOCK * _BLOCKS
+_PLANE = ti.types.vector(TILE * TILE, ti.f32)
 UNSEEN = 0x7F800000
 """The upper half of the key of a Gaussian that is not drawn. It sorts last."""
 _FILTER = 0.2  # px², the variance of Mip-Splatting's 2D filter
@@ -77,7 +80,7 @@ def project(
         carrier = carriers[owner]
         slope = _matrix(carrier[Carrier.slope])
         place = carrier[Carrier.place] + slope @ splat[Splat.offset]
-        rank, box = UNSEEN, ti.cast(clip.zwxy, ti.i32)
+        rank, box = UNSEEN, ti.math.ivec4(0)
         if place.z > nearest and carrier[Carrier.gain] >= 0:
             pixel, axes = place.xy / place.z, slope @ _matrix(splat[Splat.axes])
             by_x, by_y = (axes[0, :] - pixel.x * axes[2, :]) / place.z, (axes[1, :] - pixel.y * axes[2, :]) / place.z
@@ -119,24 +122,34 @@ def enlist(
     ti.loop_config(block_dim=1)
     for run in range(cursors.shape[0]):
         for place in range(run * length, ti.min((run + 1) * length, order.shape[0])):
-            index = order[place]
-            first, last = (boxes[index].xy - corner) // TILE, (boxes[index].zw - corner - 1) // TILE
+            first, last = (boxes[place].xy - corner) // TILE, (boxes[place].zw - corner - 1) // TILE
             for row in range(first.y, last.y + 1):
                 for column in range(first.x, last.x + 1):
                     cursor = cursors[run, row, column]
                     if write:
-                        lists[cursor] = index
+                        lists[cursor] = order[place]
                     cursors[run, row, column] = cursor + 1
 
 
 @ti.func
 def _decay(exponent):
-    """exp(-exponent), within 0.001 up to 6."""
-    step = exponent / 16
-    value = 1 - step + 0.5 * step * step
+    """exp(-exponent), within 0.002."""
+    step = ti.min(exponent * (1 / 16), 1)
+    value = 1 + step * (0.5 * step - 1)
     for _ in ti.static(range(4)):
         value *= value
     return value
+
+
+@ti.func
+def _reached(blot, centre, box, row):
+    """The first and the last block of a row that a Gaussian reaches."""
+    middle = 0.5 * (_BLOCK - 1)
+    dy = row * _BLOCK + middle - centre.y
+    nearest = ti.max(ti.abs(dy) - middle, 0)
+    half = ti.sqrt(ti.max(blot[Blot.tail] - blot[Blot.down] * nearest * nearest, 0) / blot[Blot.across])
+    half, x = half + ti.abs(blot[Blot.lean]) * middle, centre.x + blot[Blot.lean] * dy
+    return int(ti.max((x - half + 1) / _BLOCK, box.x)), int(ti.min((x + half) / _BLOCK, box.z) + 1) - 1
 
 
 @ti.kernel
@@ -146,59 +159,52 @@ def blend(
     lists: _INTEGERS,
     starts: _INTEGERS,
     corner: ti.math.ivec2,
-    open_rows: ti.types.ndarray(ti.i32, 2),
-    chiefs: ti.types.ndarray(ti.i32, 2),
     colour: ti.types.ndarray(vec4, 2),
     depth: ti.types.ndarray(ti.f32, 2),
     motion: ti.types.ndarray(vec3, 2),
 ):
-    """Until a tile is finished, `colour` holds its sums of paint, and `depth` what each pixel still lets through."""
+    """Fill in the pixels that a Gaussian covers. `starts` says where each tile's list starts."""
     height, width = depth.shape
     across, tiles = (width + TILE - 1) // TILE, starts.shape[0] - 1
-    ti.loop_config(block_dim=1)
+    ti.loop_config(block_dim=16)
     for turn in range(tiles):
         tile = dealt(turn, tiles)
         if starts[tile] == starts[tile + 1]:
             continue
-        left, top = tile % across * TILE, tile // across * TILE
-        right, bottom = ti.min(left + TILE, width), ti.min(top + TILE, height)
-        unfinished = (right - left) * (bottom - top)
-        for y in range(top, bottom):
-            open_rows[tile, y - top] = (1 << right - left) - 1
-            for x in range(left, right):
-                depth[y, x] = 1
+        origin = ti.math.ivec2(tile % across, tile // across) * TILE
+        # The sums are local, block after block: only then does the compiler blend a block with vector instructions.
+        red, green, blue, far, through, chief = _PLANE(0), _PLANE(0), _PLANE(0), _PLANE(0), _PLANE(1), _PLANE(0)
+        unfinished = (1 << _BLOCKS * _BLOCKS) - 1  # a bit for each block
         for entry in range(starts[tile], starts[tile + 1]):
             index = lists[entry]
-            box = boxes[index] - corner.xyxy
-            first, last = ti.max(box.x, left), ti.min(box.z, right)
-            columns = (1 << last - left) - (1 << first - left)
-            blot = blots[index]
-            centre, breadth = blot[Blot.pixel] - corner - 0.5, 1 / blot[Blot.across]
-            for y in range(ti.max(box.y, top), ti.min(box.w, bottom)):
-                if open_rows[tile, y - top] & columns:
-                    dy = y - centre.y
-                    base, middle = blot[Blot.down] * dy * dy, centre.x + blot[Blot.lean] * dy
-                    half = ti.sqrt(ti.max(blot[Blot.tail] - base, 0) * breadth)
-                    begin, end = ti.max(middle - half + 1, first), ti.min(middle + half + 1, last)
-                    for x in range(int(begin), int(end)):
-                        through = depth[y, x]
-                        if through > _CLEAR:
-                            dx = x - middle
-                            share = through * blot[Blot.opacity] * _decay(base + blot[Blot.across] * dx * dx)
-                            colour[y, x] = colour[y, x] + share * blot[Blot.paint]
-                            depth[y, x] = through - share
-                            if through > 0.5:
-                                chiefs[y, x] = index
-                            if through - share <= _CLEAR:
-                                open_rows[tile, y - top] = open_rows[tile, y - top] & ~(1 << x - left)
-                                unfinished -= 1
+            box = boxes[index] - (corner + origin).xyxy - ti.math.ivec4(0, 0, 1, 1)
+            box = ti.math.clamp(box, 0, TILE - 1) >> _BLOCK_BITS
+            for row in range(box.y, box.w + 1):
+                if unfinished >> row * _BLOCKS & (2 << box.z) - (1 << box.x):
+                    blot = blots[index]
+                    centre, paint = blot[Blot.pixel] - corner - origin - 0.5, blot[Blot.paint]
+                    first, last = _reached(blot, centre, box, row)
+                    for column in range(first, last + 1):
+                        block, unfilled = row * _BLOCKS + column, 0
+                        if unfinished >> block & 1:
+                            for lane in range(_LANES):
+                                dy = row * _BLOCK + (lane >> _BLOCK_BITS) - centre.y
+                                dx = column * _BLOCK + (lane & _BLOCK - 1) - centre.x - blot[Blot.lean] * dy
+                                at, exponent = block * _LANES + lane, blot[Blot.across] * dx * dx
+                                left = through[at]
+                                share = left * blot[Blot.opacity] * _decay(exponent + blot[Blot.down] * dy * dy)
+                                red[at], green[at] = red[at] + share * paint.r, green[at] + share * paint.g
+                                blue[at], far[at] = blue[at] + share * paint.b, far[at] + share * paint.w
+                                through[at], chief[at] = left - share, ti.select(left > 0.5, index, chief[at])
+                                unfilled |= ti.select(left - share > _CLEAR, 1, 0)
+                            unfinished ^= 1 - unfilled << block
             if unfinished == 0:
                 break
-        for y in range(top, bottom):
-            for x in range(left, right):
-                cover, paint = 1 - depth[y, x], vec4(0)
-                alpha = ti.min((cover - _CLEAR / 2) / (1 - 1.5 * _CLEAR), 1)
-                if alpha > 0:
-                    paint = colour[y, x] / cover
-                    motion[y, x] = blots[chiefs[y, x]][Blot.motion]
-                colour[y, x], depth[y, x] = vec4(ti.min(paint.rgb, 1), ti.max(alpha, 0)), paint.w
+        for y in range(ti.min(TILE, height - origin.y)):
+            for x in range(ti.min(TILE, width - origin.x)):
+                at = (y // _BLOCK * _BLOCKS + x // _BLOCK) * _LANES + y % _BLOCK * _BLOCK + x % _BLOCK
+                cover, pixel = 1 - through[at], origin.yx + ti.math.ivec2(y, x)
+                if cover > _CLEAR:
+                    alpha = (cover - _CLEAR) / (1 - 2 * _CLEAR)
+                    colour[pixel] = ti.min(vec4(vec3(red[at], green[at], blue[at]) / cover, alpha), 1)
+                    depth[pixel], motion[pixel] = far[at] / cover, blots[int(chief[at])][Blot.motion]
