@@ -40,7 +40,8 @@ def measure(file: Path, folder: Path, width: int, frames: int) -> None:
     print(f"read, fill and place: {time.process_time() - began:.2f} s")
     simulation = Simulation(scene, figures, Setting.of(scene, cast.framing, camera, figures))
     renderer = Renderer(cast.photo, camera, figures, Backdrop(cast.photo, figures, scene.pitch_degrees))
-    painter, (mesh,) = SplatPainter(0, figures[0], simulation, renderer.light), renderer.meshes
+    (mesh,) = renderer.meshes
+    painter = SplatPainter(0, figures[0], mesh, simulation, renderer.light)
     moments = []
     for frame in range(frames):
         simulation.advance(frame)

@@ -31,6 +31,7 @@ from pipelines.physics import engine
 from pipelines.physics.bodies import volume_of
 from pipelines.physics.simulation import Simulation
 from pipelines.render.light import Light
+from pipelines.render.mesh import Mesh
 from pipelines.render.splats.cloud import Cloud
 from pipelines.render.splats.harmonics import harmonics
 from pipelines.render.splats.painter import SplatPainter, bounded
@@ -335,7 +336,7 @@ def test_a_part_that_flows_is_no_longer_drawn_and_leaves_no_hollow(folder, ball)
         pours = ((0, SimpleNamespace(parts=np.array([True, False]))),)
 
     simulation = HalfPoured(scene, [figure], Setting.of(scene, gather(scene).framing, camera, [figure]))
-    (layer,) = SplatPainter(0, figure, simulation, Light.estimate(camera, [])).layers(moved=True)
+    (layer,) = SplatPainter(0, figure, Mesh.of(figure), simulation, Light.estimate(camera, [])).layers(moved=True)
     middle = layer.depth[60 - layer.window.top, 80 - layer.window.left]
     assert middle == pytest.approx(figure.relief.depth, abs=2 * figure.relief.metres_per_pixel)
     assert layer.discs.centres[:, 1].max() < figure.relief.centre[1] + figure.relief.metres_per_pixel

@@ -111,7 +111,7 @@ def _check_kind(path: Path, elements: dict[str, _Element]) -> None:
 
 
 def _columns(element: _Element, *names: str, dtype: type = np.float32) -> Any:
-    table = np.empty((len(names), element["length"]), dtype)
+    table: Any = np.empty((len(names), element["length"]), dtype)
     for row, name in zip(table, names, strict=True):
         row[:] = np.reshape(element["data"][name], len(row))  # A text file that is cut short fails here.
     return table.T

@@ -56,7 +56,7 @@ def perform(
         water = None if setting.pool is None else Water(scene, setting.pool, figures, cast.photo, backdrop.still)
         renderer = Renderer(cast.photo, camera, figures, backdrop, light=light, shelves=setting.shelves, water=water)
         skins = [simulation.follow(n, mesh.points, mesh.normals, mesh.parts) for n, mesh in enumerate(renderer.meshes)]
-        splats = _splat_painters(simulation, figures, renderer.light)
+        splats = _splat_painters(simulation, figures, renderer)
 
     poses: dict[int, Pose] = {}
     painters: dict[Pour, Painter] = {}
@@ -89,13 +89,17 @@ def perform(
     yield Summary(simulation.device, clock.seconds, simulation.details())
 
 
-def _splat_painters(simulation: Simulation, figures: list[Figure], light: Light) -> dict[int, "SplatPainter"]:
+def _splat_painters(simulation: Simulation, figures: list[Figure], renderer: Renderer) -> dict[int, "SplatPainter"]:
     """One for each 3D object, by its number."""
     if not any(figure.cutout.model for figure in figures):
         return {}
     from pipelines.render.splats.painter import SplatPainter
 
-    return {n: SplatPainter(n, figure, simulation, light) for n, figure in enumerate(figures) if figure.cutout.model}
+    return {
+        n: SplatPainter(n, figure, renderer.meshes[n], simulation, renderer.light)
+        for n, figure in enumerate(figures)
+        if figure.cutout.model
+    }
 
 
 def _cords(simulation: Simulation, figures: list[Figure], cast: Cast) -> list[tuple[Cord, Skin]]:

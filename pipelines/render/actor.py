@@ -23,6 +23,13 @@ _MOST_UNSHADING = 1.2  # how much brighter a surface may get when a neighbour th
 _RAKING = 0.9  # cloth shows its folds as if part of the light came from the side
 
 
+def inserted_light(figure: Figure, mesh: Mesh, light: Light, normals: Floats) -> Floats:
+    """The light that an inserted figure's colours are taken to have at these normals, so that it is partly relit."""
+    front, own = mesh.normals[: len(mesh.points) // 2], light.on(normals)
+    had = np.exp((normals - front.mean(0)) @ shading_slope(figure, mesh))
+    return np.asarray(own / (own / light.on(front).mean() / had) ** _RELIGHTING, np.float32)
+
+
 class Actor:
     def __init__(self, figure: Figure, mesh: Mesh, rows: Floats, light: Light) -> None:
         self.figure = figure
@@ -41,9 +48,7 @@ class Actor:
         if figure.relief.shape == "sheet":  # its back shows its front's colours, which were lit as the front was
             self._own_light = np.tile(self._own_light[front], 2)
         elif figure.item.inserted:
-            wanted = self._own_light / self._own_light[front].mean()
-            had = np.exp((mesh.normals - mesh.normals[front].mean(0)) @ shading_slope(figure, mesh))
-            self._own_light = (self._own_light / (wanted / had) ** _RELIGHTING).astype(np.float32)
+            self._own_light = inserted_light(figure, mesh, light, mesh.normals)
         self._unmoved = np.zeros(len(mesh.points))
         self.replaced = np.zeros(len(mesh.points), bool)
         """The vertices for which a layer stands."""

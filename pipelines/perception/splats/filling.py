@@ -40,7 +40,7 @@ class Filling:
         wall = depth >= min(_WALL, 0.5 * np.quantile(depth[depth > 0], 0.9))
         wall &= np.pad(np.ones(np.subtract(grid.shape, 2), bool), 1)
         leaks = {way: ~_blocked(wall, way) for way in _SIGHTLINES}
-        count = np.sum(list(leaks.values()), 0, dtype=np.uint8)
+        count = np.asarray(np.sum(list(leaks.values()), 0, dtype=np.uint8))
         solid = _without_crumbs(_enclosed(wall, count <= _MOST_LEAKS, roofed=~leaks[0, 1, 0]))
         steps = np.where(
             solid, 0.5 - ndimage.distance_transform_edt(solid), ndimage.distance_transform_edt(~solid) - 0.5

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-import cv2
 import numpy as np
 from scipy import ndimage
 
@@ -63,8 +62,8 @@ class DepthMaps:
 
     def coverage_at(self, slopes: Floats, *, pixel: float) -> Floats:
         """For pixels this wide in slope."""
-        soft = cv2.GaussianBlur(self.covered.astype(np.float32), (0, 0), max(0.8, 0.4 * pixel / self.step))
-        soft = self._read(soft, slopes)
+        sigma = max(0.8, 0.4 * pixel / self.step)
+        soft = self._read(ndimage.gaussian_filter(self.covered.astype(np.float32), sigma, mode="constant"), slopes)
         return np.asarray(np.clip(0.5 + (soft / soft.max() - 0.5) * max(2 * self.step / pixel, 1.1), 0, 1))
 
     def _read(self, values: Floats, slopes: Floats) -> Floats:

@@ -58,8 +58,8 @@ class Sculpture:
         """For where the hollow would show: an underside that was never seen, and the faces between parts."""
         filling, grid = self.filling, self.filling.grid
         depths = -filling.distance / grid.voxel
-        underside = (depths > 0) & (np.roll(depths, 2, 1) <= 0) & filling.hollow
         inner = depths > _LINING_DEPTH
+        underside = inner & ~np.roll(inner, 2, 1) & filling.hollow
         parts = np.zeros(grid.shape, np.int16)
         parts[inner] = self.part_at(grid.centres(np.argwhere(inner))).astype(np.int16) + 1
         lowest = ndimage.minimum_filter(np.where(inner, parts, 256), 3)

@@ -102,9 +102,11 @@ class Cloud:
             splat_kernels.blend(self._blots, boxes, lists, starts, corner, colour, depth, motion)
         return Drawing(window, colour, depth, motion)
 
-    def draw_still(self, camera: Camera, clip: Window, linear: Floats, shift: Floats) -> Drawing:
+    def draw_still(
+        self, camera: Camera, clip: Window, linear: Floats, shift: Floats, *, gains: Floats | float = 1.0
+    ) -> Drawing:
         gradients = np.tile(linear.astype(np.float32), (len(self.carriers), 1, 1))
-        return self.draw(camera, clip, (self.carriers @ linear.T + shift, gradients))
+        return self.draw(camera, clip, (self.carriers @ linear.T + shift, gradients), gains=gains)
 
 
 def grouped(cells: Ints, parts: Ints) -> tuple[Ints, Ints]:

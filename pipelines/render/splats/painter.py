@@ -13,9 +13,10 @@ from pipelines.perception.masks import size_of
 from pipelines.perception.splats.relief import SplatRelief
 from pipelines.physics.simulation import Simulation
 from pipelines.physics.tables import Motion
-from pipelines.render.actor import GAINS
+from pipelines.render.actor import GAINS, inserted_light
 from pipelines.render.layer import Layer
 from pipelines.render.light import Light
+from pipelines.render.mesh import Mesh
 from pipelines.render.shadows import DISCS, Discs
 from pipelines.render.splats.cloud import Cloud, cofactors, grouped, unit
 from pipelines.render.splats.stills import filled_out
@@ -26,7 +27,7 @@ _FINE_DISCS = 4000
 
 
 class SplatPainter:
-    def __init__(self, index: int, figure: Figure, simulation: Simulation, light: Light) -> None:
+    def __init__(self, index: int, figure: Figure, mesh: Mesh, simulation: Simulation, light: Light) -> None:
         """`figure` is the simulation's own, or that made smaller for a preview."""
         relief = figure.relief
         assert isinstance(relief, SplatRelief)
@@ -42,7 +43,7 @@ class SplatPainter:
         self._surface = _Surface(relief)
         carriers = relief.to_world(cloud.carriers)
         self._normals = relief.normals(carriers).astype(np.float32)
-        self._own_light = light.on(self._normals)
+        self._own_light = inserted_light(self._coloured(1.0), mesh, light, self._normals)
         points = np.concatenate([carriers, self._surface.centres])
         self._skin = simulation.follow(index, points, points, np.r_[cloud.parts, self._surface.parts])
         self._pose: tuple[Floats, Floats] | None = None
@@ -60,10 +61,18 @@ class SplatPainter:
 
     def pictured(self) -> Figure:
         """The figure with its colours at rest as its cut-out's, which is what flows out of it."""
+        return self._coloured(self._gains(self._normals))
+
+    def _gains(self, normals: Floats) -> Floats:
+        return np.asarray(np.clip(self._light.on(normals) / self._own_light, *GAINS) ** (1 / GAMMA))
+
+    def _coloured(self, gains: Floats | float) -> Figure:
         relief, cutout = self._relief, self._figure.cutout
         corner = np.array([cutout.left, cutout.top])
         window = Window.covering(np.r_[corner, corner + size_of(cutout.alpha)])
-        drawing = self._cloud.draw_still(relief.camera, window, relief.linear, relief.to_world(np.zeros(3)))
+        drawing = self._cloud.draw_still(
+            relief.camera, window, relief.linear, relief.to_world(np.zeros(3)), gains=gains
+        )
         pixels = filled_out(drawing, window)
         colour = spread(pixels[..., :3], pixels[..., 3] > 0.5 * pixels[..., 3].max())
         return replace(self._figure, cutout=replace(cutout, colour=colour))
@@ -75,8 +84,7 @@ class SplatPainter:
         camera, count = self._relief.camera, len(self._cloud.carriers)
         places, gradients = motions[:, Motion.position], bounded(motions[:, Motion.gradient].reshape(-1, 3, 3))
         areas = cofactors(gradients)
-        normals = unit(np.einsum("nij,nj->ni", areas[:count], self._normals))
-        gains = np.clip(self._light.on(normals) / self._own_light, *GAINS) ** (1 / GAMMA)
+        gains = self._gains(unit(np.einsum("nij,nj->ni", areas[:count], self._normals)))
         to_rest = self._relief.linear.astype(np.float32)
         before, self._pose = (
             self._pose,
