@@ -301,6 +301,16 @@ def test_a_part_that_the_camera_cannot_see_has_its_share_of_the_volume(folder, b
     assert top / bottom == pytest.approx(1, abs=0.1)
 
 
+def test_a_sliver_around_a_later_part_goes_with_that_part(folder, ball):
+    radii = np.linalg.norm(np.indices((SIDE, SIDE)) - SIDE / 2, axis=0)
+    write_png(folder / "whole.png", radii < 400)
+    write_png(folder / "cap.png", (radii < 397) & (np.arange(SIDE) < SIDE / 2)[:, None])
+    parts = [{"select": {"mask": folder / name}} for name in ("whole.png", "cap.png")]
+    labels = gather(scene_of(folder, {"image": ball, "parts": parts})).cutouts[0].model.parts
+    assert (labels | (radii > 400))[: SIDE // 2 - 20].all()
+    assert not labels[SIDE // 2 + 20 :].any()
+
+
 def test_a_rolling_ball_shows_its_real_back_and_the_passes_follow(folder, ball):
     item = {"name": "ball", "image": ball, "at": [50, 85], "width": 40, "velocity": [150, 0], "on": "floor"}
     frames = film(scene_of(folder, item | {"orientation": {"yaw": 90}}, frames=16), passes=True)
@@ -347,6 +357,16 @@ def test_even_a_few_gaussians_at_the_least_width_make_an_object(folder, tmp_path
     file = write_ply(tmp_path / "few.ply", columns(*sphere(count), RED))
     frames = film(scene_of(folder, {"name": "few", "image": file, "at": [80, 40], "width": 4}, frames=3))
     assert frames[2].points["few"][1] > frames[0].points["few"][1] + 3
+
+
+def test_a_flat_card_of_surfels_has_a_body(folder, tmp_path):
+    points = np.argwhere(np.ones((30, 30, 1))).astype(float)
+    card = columns(points, np.tile([0.0, 0, 1], (900, 1)), np.ones(900), RED)
+    del card["scale_2"]
+    item = {"name": "card", "image": write_ply(tmp_path / "card.ply", card), "at": [80, 40], "width": 40}
+    first, *_, last = film(scene_of(folder, item))
+    assert len(showing(first.pixels, 0)) == pytest.approx(40 * 40, 0.15)
+    assert first.points["card"][1] + 20 < last.points["card"][1] < 110
 
 
 def test_a_project_keeps_the_file_and_its_orientation(folder, ball, tmp_path):

@@ -29,6 +29,8 @@ ASPECT_LEEWAY = 0.005
 """By this share, or by a pixel, a clean background's shape may differ from the photo's through rounding."""
 LARGEST = 2
 """An inserted object's long side, in long sides of the result."""
+PORTRAIT_GRAIN = 3
+"""Pixels over which the outline of a 3D object's portrait is soft."""
 
 
 @dataclass(frozen=True)
@@ -235,7 +237,12 @@ def _with_model(cutout: Cutout, role: _Role, photo: Pixels) -> Cutout:
     item = role.item
     assert item.image is not None
     kept = None if item.select is None else next(role.masks())
-    parts = label(list(role.masks())) if item.parts else None
+    parts = None
+    if item.parts:
+        # A sliver of one part along another's outline would stay in mid-air when that one leaves.
+        masks = list(role.masks())
+        later = [np.logical_or.reduce(masks[index + 1 :]) for index in range(len(masks))]
+        parts = label([give_way(*pair, grain=PORTRAIT_GRAIN) for pair in zip(masks, later, strict=True)])
     return replace(cutout, model=Model(item.image, item.orientation or Orientation(), kept, parts, Light.of(photo)))
 
 
