@@ -141,7 +141,7 @@ class Assembly:
         return tables | {
             "particles": batched(particles),
             "sources": ((81 * (piece // LANES) + 3 * slot) * LANES + piece % LANES).astype(np.int32),
-            "outflow": np.zeros((81 * len(particles) // (8 * LANES), LANES), np.float32),
+            "outflow": np.zeros(81 * len(particles) // 8, np.float32),
         }
 
     def _add_body(self, body: Body) -> Rows:
@@ -295,7 +295,7 @@ def _launch(body: Body, solids: Floats, nodes: Floats) -> None:
 
 def batched(particles: Floats) -> Floats:
     """Rows of `Particle` as `State.particles`."""
-    return particles.reshape(-1, LANES, 8 * Particle.width).swapaxes(1, 2).reshape(-1, LANES).copy()
+    return particles.reshape(-1, LANES, 8 * Particle.width).swapaxes(1, 2).flatten()
 
 
 def unbatched(batches: Floats) -> Floats:

@@ -168,7 +168,7 @@ class Motion(Table):
 
 
 _VECTORS = ti.types.ndarray(ti.math.vec3, 1)
-_BATCHED = ti.types.ndarray(ndim=1)  # of vectors with a lane for each piece of a batch
+_BATCHED = ti.types.ndarray(ti.f32, 1)  # rows with a lane for each piece of a batch; flat, so that copies vectorise
 _INDICES = ti.types.ndarray(ti.i32, 1)
 
 State = ti.types.argpack(

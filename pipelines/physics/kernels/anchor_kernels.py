@@ -8,6 +8,12 @@ _MOSTLY = 0.5
 
 
 @ti.func
+def small(index):
+    """The index itself, below 2²⁶. Told so, the compiler reads its neighbours as one vector instead of one by one."""
+    return index & 0x3FFFFFF
+
+
+@ti.func
 def as_matrix(rows):
     return mat3(rows[0:3], rows[3:6], rows[6:9])
 

@@ -8,7 +8,7 @@ atomic, on any device, and the result does not depend on the number of threads.
 Matrices are transposed here: row i belongs to rest axis i.
 """
 
-from pipelines.physics.kernels.anchor_kernels import as_matrix, cofactor, is_awake, spline
+from pipelines.physics.kernels.anchor_kernels import as_matrix, cofactor, is_awake, small, spline
 from pipelines.physics.tables import LANES, Node, Particle, Piece, Solid
 from pipelines.taichi_runtime import ti
 
@@ -91,15 +91,14 @@ def _add_matrix(matrix, result: ti.template(), lane, keep):
 
 @ti.func
 def _load(array: ti.template(), first, values: ti.template()):
-    for i in range(values.n // LANES):
-        for lane in ti.static(range(LANES)):
-            values[i * LANES + lane] = array[first + i][lane]
+    for i in range(values.n):
+        values[i] = array[LANES * small(first) + i]
 
 
 @ti.func
 def _store(array: ti.template(), first, values: ti.template(), count: ti.template()):
-    for i in range(count):
-        array[first + i] = ti.Vector([values[i * LANES + lane] for lane in ti.static(range(LANES))])
+    for i in range(LANES * count):
+        array[LANES * small(first) + i] = values[i]
 
 
 @ti.func
@@ -137,7 +136,7 @@ def transfer(state: ti.template(), batch, step):
         line_out, line_x_out, line_y_out = _LINE(0), _LINE(0), _LINE(0)
         for lane in range(count):
             for slot in range(27):
-                velocity = state.nodes[state.stencils[27 * (first + lane) + slot]][Node.velocity]
+                velocity = state.nodes[small(state.stencils[27 * small(first + lane) + slot])][Node.velocity]
                 for axis in ti.static(range(3)):
                     block[(3 * slot + axis) * LANES + lane] = velocity[axis]
         for a in range(2):
@@ -187,15 +186,14 @@ def drift_acceleration(row, gravity):
 
 @ti.func
 def accelerate_node(state: ti.template(), index, step):
-    node = state.nodes[index]
+    node = state.nodes[small(index)]
     solid = int(node[Node.solid])
     if is_awake(state, solid):
         momentum = vec3(0)
         first, last = int(node[Node.sources])
         for source in range(first, last):
-            place = ti.u32(state.sources[source])
-            at, lane = int(place // LANES), int(place % LANES)
-            momentum += ti.Vector([state.outflow[at + axis][lane] for axis in ti.static(range(3))])
+            place = small(state.sources[source])
+            momentum += ti.Vector([state.outflow[place + LANES * axis] for axis in ti.static(range(3))])
         velocity = momentum / node[Node.mass] + node[Node.pending]
         state.nodes[index][Node.pending] = vec3(0)
         row = state.solids[solid]

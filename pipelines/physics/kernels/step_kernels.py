@@ -2,6 +2,8 @@
 
 Taichi spreads a kernel's outermost loops over threads and runs inner ones in order. So the same two functions make
 both the parallel kernels and `run_in_order`, which saves a small scene thousands of launches.
+
+`step` is passed as a template: a copy would live in memory that the loops share, and they would not vectorise.
 """
 
 from pipelines.physics.kernels.contact_kernels import resolve_contacts
@@ -20,7 +22,7 @@ from pipelines.taichi_runtime import ti
 
 
 @ti.func
-def _look(state: ti.template(), step):
+def _look(state: ti.template(), step: ti.template()):
     for piece in range(step.pieces):
         place_piece(state, piece)
     for patch in range(state.patches.shape[0]):
@@ -38,7 +40,7 @@ def _look(state: ti.template(), step):
 
 
 @ti.func
-def _substep(state: ti.template(), step):
+def _substep(state: ti.template(), step: ti.template()):
     for batch in range((step.pieces + LANES - 1) // LANES):
         transfer(state, batch, step)
     for node in range(step.nodes):

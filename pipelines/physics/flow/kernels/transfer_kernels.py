@@ -2,7 +2,7 @@
 
 from pipelines.physics.flow.kernels.law_kernels import respond, surface_stress
 from pipelines.physics.flow.tables import BLOCK, COPIES, Grain, Grid, Pace, Proxy, Stuff, Touch
-from pipelines.physics.kernels.anchor_kernels import as_matrix, flatten, spline
+from pipelines.physics.kernels.anchor_kernels import as_matrix, flatten, small, spline
 from pipelines.physics.kernels.medium_kernels import AIR_DENSITY
 from pipelines.taichi_runtime import ON_GPU, ti
 
@@ -54,7 +54,7 @@ def _gather(grid: ti.template(), position, shape):
     for i in ti.static(range(3)):
         plane, plane_y, plane_z = vec4(0), vec4(0), vec4(0)
         for j in ti.static(range(3)):
-            at = first + (i * shape.y + j) * shape.z
+            at = small(first + (i * shape.y + j) * shape.z)
             low, high = weights[2, 0] * grid.field[at], weights[2, 2] * grid.field[at + 2]
             line = weights[1, j] * (low + weights[2, 1] * grid.field[at + 1] + high)
             plane += line
@@ -80,7 +80,7 @@ def _scatter(grid: ti.template(), copy, position, mass, momentum, flux, stuff, p
     for i, j in ti.static(ti.ndrange(3, 3)):
         weight, line = weights[0, i] * weights[1, j], middle + (i - 1) * along_x + (j - 1) * along_y
         for k in ti.static(range(3)):
-            at, share = first + (i * shape.y + j) * shape.z + k, weight * weights[2, k] * (line + (k - 1) * along_z)
+            at, share = small(first + (i * shape.y + j) * shape.z) + k, weight * weights[2, k] * (line + (k - 1) * along_z)
             add(grid.field, at, share)
     low, high = base >> 2, (base + 2) >> 2
     marks = (1 + copy) * count_of(pace.blocks) + number_of(low, pace.blocks)
@@ -92,7 +92,7 @@ def _scatter(grid: ti.template(), copy, position, mass, momentum, flux, stuff, p
 @ti.func
 def _transfer(grid: ti.template(), index, copy, pace, first, last):
     """The first of an advance starts from the grain's own velocity, and the last only leaves it there."""
-    grain, shape = grid.grains[index], BLOCK * pace.blocks
+    grain, shape = grid.grains[small(index)], BLOCK * pace.blocks
     number = int(grain[Grain.stuff])
     stuff, position = grid.stuffs[number], grain[Grain.position]
     velocity, affine, crowding, dt = grain[Grain.velocity], as_matrix(grain[Grain.affine]), 0.0, 0.0
@@ -105,7 +105,7 @@ def _transfer(grid: ti.template(), index, copy, pace, first, last):
     stress = respond(grain, stuff, dt / pace.cell * affine, crowding, dt)
     stress += surface_stress(stuff, thickening / (pace.full * pace.cell))
     grain[Grain.position], grain[Grain.velocity], grain[Grain.affine] = position, velocity, flatten(affine)
-    grid.grains[index] = grain
+    grid.grains[small(index)] = grain
     if not last:
         mass = grain[Grain.mass]
         flux = mass * (affine - 4 * pace.dt / pace.cell * stuff[Stuff.volume] * stress)
