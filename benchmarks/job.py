@@ -30,7 +30,7 @@ def yardstick(picture: Path, folder: Path) -> float:
     began = time.perf_counter()
     with av.open(str(folder / "yardstick.mp4"), "w") as container:
         stream = container.add_stream("libx264", 30, {"preset": "veryfast", "crf": "18"})
-        stream.height, stream.width = pixels.shape[:2]
+        stream.codec_context.height, stream.codec_context.width = pixels.shape[:2]
         for _ in range(80):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
         container.mux(stream.encode())

@@ -5,7 +5,9 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import scipy.linalg  # noqa: F401  # Loaded now, so that its BLAS is limited too.
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 os.environ["TI_SKIP_VERSION_CHECK"] = "ON"  # Taichi otherwise reports to its makers' server.
 os.environ["ENABLE_TAICHI_HEADER_PRINT"] = "False"
@@ -20,11 +22,12 @@ __all__ = ["ON_GPU", "start", "ti", "to_device"]
 @cache
 def start() -> str:
     """Start Taichi on a CUDA GPU if there is one, else on the CPU, and return "cuda" or "cpu"."""
+    threadpool_limits(1, "blas")  # Its idle threads spin, and would take a core from the kernels.
     ti.init(
         arch=[ti.cuda, ti.cpu],
         log_level=ti.ERROR,
         unrolling_limit=0,  # no warnings about long vectors
-        advanced_optimization=False,  # LLVM does as well alone, and the solver compiles six times sooner
+        cfg_optimization=False,  # LLVM does as well alone, and the solver compiles several times sooner
         offline_cache_file_path=str(cache_folder() / "kernels"),
     )
     return "cuda" if ti.lang.impl.current_cfg().arch == ti.cuda else "cpu"

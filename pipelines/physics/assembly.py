@@ -15,6 +15,7 @@ from pipelines.physics.model import GRAVITY, Body, Volume, yield_stress
 from pipelines.physics.skin import patch_rows, skin_points
 from pipelines.physics.stability import shear_moduli
 from pipelines.physics.tables import (
+    BATCH_BITS,
     CONTACTS_PER_PATCH,
     FIELD_BLOCK,
     LANES,
@@ -140,8 +141,8 @@ class Assembly:
         particles = np.concatenate([tables["particles"], spare])
         return tables | {
             "particles": batched(particles),
-            "sources": ((81 * (piece // LANES) + 3 * slot) * LANES + piece % LANES).astype(np.int32),
-            "outflow": np.zeros(81 * len(particles) // 8, np.float32),
+            "sources": ((piece // LANES << BATCH_BITS) + 3 * slot * LANES + piece % LANES).astype(np.int32),
+            "outflow": np.zeros((len(particles) // 8 // LANES, 81 * LANES), np.float32),
         }
 
     def _add_body(self, body: Body) -> Rows:
@@ -295,7 +296,7 @@ def _launch(body: Body, solids: Floats, nodes: Floats) -> None:
 
 def batched(particles: Floats) -> Floats:
     """Rows of `Particle` as `State.particles`."""
-    return particles.reshape(-1, LANES, 8 * Particle.width).swapaxes(1, 2).flatten()
+    return particles.reshape(-1, LANES, 8 * Particle.width).swapaxes(1, 2).reshape(-1, Particle.width * LANES).copy()
 
 
 def unbatched(batches: Floats) -> Floats:

@@ -11,6 +11,8 @@ TOUCH, STRING, PIN = range(3)
 """Kinds of contact. A string is one that bears no weight, and a pin one that pulls too."""
 FIELD_BLOCK = 128
 """`Solid.field_start` counts in these, since there can be more distances than a float can count."""
+BATCH_BITS = 10
+"""`State.sources` has the batch above this many bits, and the place in its vector below."""
 LANES = 8 if start() == "cpu" else 1
 """How many pieces a thread takes at once. On a CPU they fill its vector registers."""
 
@@ -168,16 +170,16 @@ class Motion(Table):
 
 
 _VECTORS = ti.types.ndarray(ti.math.vec3, 1)
-_BATCHED = ti.types.ndarray(ti.f32, 1)  # rows with a lane for each piece of a batch; flat, so that copies vectorise
+_BATCHED = ti.types.ndarray(ndim=1)  # of vectors that interleave the pieces of a batch
 _INDICES = ti.types.ndarray(ti.i32, 1)
 
 State = ti.types.argpack(
     solids=Solid.array(),
     pieces=Piece.array(),
-    particles=_BATCHED,  # by batch, octant and column of `Particle`
+    particles=_BATCHED,  # a vector for each batch and octant
     stencils=_INDICES,  # 27 nodes per piece
-    outflow=_BATCHED,  # momentum that a piece gives a node: by batch, place in the stencil and axis
-    sources=_INDICES,  # places in `outflow`, as row * lanes + lane, grouped by node
+    outflow=_BATCHED,  # momentum that a piece gives a node: a vector for each batch, by place in the stencil and axis
+    sources=_INDICES,  # places in `outflow`, grouped by node
     nodes=Node.array(),
     welds=Weld.array(),
     distances=ti.types.ndarray(ti.f32, 1),

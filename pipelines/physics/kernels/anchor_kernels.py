@@ -14,6 +14,12 @@ def small(index):
 
 
 @ti.func
+def smaller(index):
+    """As `small`, below 2²¹, for rows of up to a thousand values."""
+    return index & 0x1FFFFF
+
+
+@ti.func
 def as_matrix(rows):
     return mat3(rows[0:3], rows[3:6], rows[6:9])
 

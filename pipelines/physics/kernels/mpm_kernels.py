@@ -8,12 +8,12 @@ atomic, on any device, and the result does not depend on the number of threads.
 Matrices are transposed here: row i belongs to rest axis i.
 """
 
-from pipelines.physics.kernels.anchor_kernels import as_matrix, cofactor, is_awake, small, spline
-from pipelines.physics.tables import LANES, Node, Particle, Piece, Solid
+from pipelines.physics.kernels.anchor_kernels import as_matrix, cofactor, is_awake, small, smaller, spline
+from pipelines.physics.tables import BATCH_BITS, LANES, Node, Particle, Piece, Solid
 from pipelines.taichi_runtime import ti
 
 vec3, mat3 = ti.math.vec3, ti.math.mat3
-_BLOCK, _PLANE, _LINE, _PARTICLES = (ti.types.vector(n * LANES, ti.f32) for n in (81, 27, 9, Particle.width))
+_BLOCK, _PLANE, _LINE = (ti.types.vector(n * LANES, ti.f32) for n in (81, 27, 9))
 
 
 @ti.func
@@ -84,39 +84,56 @@ def _matrix_in(values: ti.template(), lane):
 
 
 @ti.func
+def _put(matrix, result: ti.template(), lane):
+    for i in ti.static(range(9)):
+        result[i * LANES + lane] = matrix[i // 3, i % 3]
+
+
+@ti.func
 def _add_matrix(matrix, result: ti.template(), lane, keep):
     for i in ti.static(range(9)):
         result[i * LANES + lane] = keep * result[i * LANES + lane] + matrix[i // 3, i % 3]
 
 
 @ti.func
-def _load(array: ti.template(), first, values: ti.template()):
-    for i in range(values.n):
-        values[i] = array[LANES * small(first) + i]
+def _deform(
+    particles: ti.template(),
+    line: ti.template(),
+    line_x: ti.template(),
+    line_y: ti.template(),
+    affines: ti.template(),
+    weights,
+    slopes,
+    dt,
+):
+    """From three lines of nodes to the particles' affine velocities and their F.
 
-
-@ti.func
-def _store(array: ti.template(), first, values: ti.template(), count: ti.template()):
-    for i in range(LANES * count):
-        array[LANES * small(first) + i] = values[i]
-
-
-@ti.func
-def _update_particle(particle, plain, along_x, along_y, weights, slopes, dt):
-    """Deform one particle. Returns its new F and branch stress, and what it gives back to three lines of nodes.
-
-    Those are velocities already summed over x and y: plainly, with the gradient's weights for x, and those for y.
+    The lines are velocities already summed over x and y: plainly, with the gradient's weights for x, and those for y.
     """
-    per_cell, mass = particle[Particle.per_cell], particle[Particle.mass]
-    affine = mat3(weights @ along_x, weights @ along_y, slopes @ plain)
-    change = dt * per_cell * affine
-    deformation = as_matrix(particle[Particle.deformation]) + change
+    for lane in range(LANES):
+        plain, along_x, along_y = _matrix_in(line, lane), _matrix_in(line_x, lane), _matrix_in(line_y, lane)
+        particle, affine = _lane(particles, lane), mat3(weights @ along_x, weights @ along_y, slopes @ plain)
+        _put(affine, affines, lane)
+        _put(as_matrix(particle[Particle.deformation]) + dt * particle[Particle.per_cell] * affine, particles, lane)
+
+
+@ti.func
+def _load_branch(particles: ti.template(), affines: ti.template(), nominals: ti.template(), dt):
+    for lane in range(LANES):
+        particle = _lane(particles, lane)
+        per_size = 1 / particle[Particle.size]
+        elastic = per_size * as_matrix(particle[Particle.deformation])
+        change = dt * particle[Particle.per_cell] * per_size * _matrix_in(affines, lane)
+        branch, nominal = _branch_stress(particle, elastic, change, dt)
+        _put(branch, particles, Particle.branch_stress.start * LANES + lane)
+        _put(nominal, nominals, lane)
+
+
+@ti.func
+def _momentum_flux(particle, affine, nominal, dt):
     size = particle[Particle.size]
-    elastic = deformation * (1 / size)
-    branch, nominal = _branch_stress(particle, elastic, change * (1 / size), dt)
-    flux = 0.25 * mass * affine - dt * per_cell * size * _stress(particle, elastic, nominal)
-    plain_out = weights.outer_product(mass * (weights @ plain)) + slopes.outer_product(flux[2, :])
-    return deformation, branch, plain_out, weights.outer_product(flux[0, :]), weights.outer_product(flux[1, :])
+    stress = _stress(particle, (1 / size) * as_matrix(particle[Particle.deformation]), nominal)
+    return 0.25 * particle[Particle.mass] * affine - dt * particle[Particle.per_cell] * size * stress
 
 
 @ti.func
@@ -130,9 +147,9 @@ def transfer(state: ti.template(), batch, step):
     for piece in range(first, first + count):
         awake = awake or is_awake(state, int(state.pieces[piece][Piece.solid]))
     if awake:
-        block, block_out, particles = _BLOCK(0), _BLOCK(0), _PARTICLES(0)
+        block, block_out = _BLOCK(0), _BLOCK(0)
         plane, plane_x, plane_out, plane_x_out = _PLANE(0), _PLANE(0), _PLANE(0), _PLANE(0)
-        line, line_x, line_y = _LINE(0), _LINE(0), _LINE(0)
+        line, line_x, line_y, affines, nominals = _LINE(0), _LINE(0), _LINE(0), _LINE(0), _LINE(0)
         line_out, line_x_out, line_y_out = _LINE(0), _LINE(0), _LINE(0)
         for lane in range(count):
             for slot in range(27):
@@ -150,30 +167,27 @@ def transfer(state: ti.template(), batch, step):
                 _gather(gy, plane, line_y)
                 for c in range(2):
                     wz, gz = _axis_weights(c)
-                    row = (8 * batch + 4 * a + 2 * b + c) * Particle.width
-                    _load(state.particles, row, particles)
+                    row = smaller(8 * batch + 4 * a + 2 * b + c)
+                    particles = state.particles[row]
+                    _deform(particles, line, line_x, line_y, affines, wz, gz, step.dt)
+                    if particles[Particle.spring * LANES : (Particle.spring + 1) * LANES].any():
+                        _load_branch(particles, affines, nominals, step.dt)
+                    else:
+                        nominals = _LINE(0)
                     for lane in range(LANES):
-                        deformation, branch, plain, along_x, along_y = _update_particle(
-                            _lane(particles, lane),
-                            _matrix_in(line, lane),
-                            _matrix_in(line_x, lane),
-                            _matrix_in(line_y, lane),
-                            wz,
-                            gz,
-                            step.dt,
-                        )
-                        _add_matrix(deformation, particles, lane, 0)
-                        _add_matrix(branch, particles, 9 * LANES + lane, 0)
-                        _add_matrix(plain, line_out, lane, c)
-                        _add_matrix(along_x, line_x_out, lane, c)
-                        _add_matrix(along_y, line_y_out, lane, c)
-                    _store(state.particles, row, particles, 18)
+                        particle = _lane(particles, lane)
+                        flux = _momentum_flux(particle, _matrix_in(affines, lane), _matrix_in(nominals, lane), step.dt)
+                        momentum = particle[Particle.mass] * (wz @ _matrix_in(line, lane))
+                        _add_matrix(wz.outer_product(momentum) + gz.outer_product(flux[2, :]), line_out, lane, c)
+                        _add_matrix(wz.outer_product(flux[0, :]), line_x_out, lane, c)
+                        _add_matrix(wz.outer_product(flux[1, :]), line_y_out, lane, c)
+                    state.particles[row] = particles
                 _scatter(wy, line_out, plane_out, b)
                 _scatter(gy, line_y_out, plane_out, 1)
                 _scatter(wy, line_x_out, plane_x_out, b)
             _scatter(wx, plane_out, block_out, a)
             _scatter(gx, plane_x_out, block_out, 1)
-        _store(state.outflow, 81 * batch, block_out, 81)
+        state.outflow[smaller(batch)] = block_out
 
 
 @ti.func
@@ -192,8 +206,11 @@ def accelerate_node(state: ti.template(), index, step):
         momentum = vec3(0)
         first, last = int(node[Node.sources])
         for source in range(first, last):
-            place = small(state.sources[source])
-            momentum += ti.Vector([state.outflow[place + LANES * axis] for axis in ti.static(range(3))])
+            batch, place = (
+                smaller(state.sources[source] >> BATCH_BITS),
+                state.sources[source] & ((1 << BATCH_BITS) - 1),
+            )
+            momentum += ti.Vector([state.outflow[batch][place + LANES * axis] for axis in ti.static(range(3))])
         velocity = momentum / node[Node.mass] + node[Node.pending]
         state.nodes[index][Node.pending] = vec3(0)
         row = state.solids[solid]

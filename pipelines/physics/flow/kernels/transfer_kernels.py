@@ -80,7 +80,10 @@ def _scatter(grid: ti.template(), copy, position, mass, momentum, flux, stuff, p
     for i, j in ti.static(ti.ndrange(3, 3)):
         weight, line = weights[0, i] * weights[1, j], middle + (i - 1) * along_x + (j - 1) * along_y
         for k in ti.static(range(3)):
-            at, share = small(first + (i * shape.y + j) * shape.z) + k, weight * weights[2, k] * (line + (k - 1) * along_z)
+            at, share = (
+                small(first + (i * shape.y + j) * shape.z) + k,
+                weight * weights[2, k] * (line + (k - 1) * along_z),
+            )
             add(grid.field, at, share)
     low, high = base >> 2, (base + 2) >> 2
     marks = (1 + copy) * count_of(pace.blocks) + number_of(low, pace.blocks)
