@@ -11,7 +11,7 @@ from transformers import Sam2VideoInferenceSession, Sam2VideoModel
 from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.media.clips import Clip
 from pipelines.metrics.tracking.sightings import OnProgress, Seed, Sightings
-from pipelines.perception.cutouts.sam import DEVIATION, MEAN, SIDE, _fetch, _has_fast_bfloat16
+from pipelines.perception.cutouts.sam import DEVIATION, MEAN, SIDE, has_fast_bfloat16, model_file
 
 _ELONGATED = 0.25
 """From 0 for a disc to 1 for a line. A rounder outline does not show how it has turned."""
@@ -44,7 +44,7 @@ def _masks(model: Sam2VideoModel, session: Sam2VideoInferenceSession, frame: Pix
     if not session.obj_ids:
         return {}
     values = torch.from_numpy((frame / np.float32(255) - MEAN) / DEVIATION).permute(2, 0, 1)
-    with torch.autocast(model.device.type, torch.bfloat16, enabled=_has_fast_bfloat16(model.device)):
+    with torch.autocast(model.device.type, torch.bfloat16, enabled=has_fast_bfloat16(model.device)):
         answer = model(inference_session=session, frame_idx=index, frame=values)
     # The session would keep every frame and answer, though the model looks back only so far.
     session.processed_frames = None
@@ -82,7 +82,7 @@ class _Outline:
 
 @cache
 def _load() -> Sam2VideoModel:
-    _fetch("config.json")
-    model = Sam2VideoModel.from_pretrained(_fetch("model.safetensors").parent)
+    model_file("config.json")
+    model = Sam2VideoModel.from_pretrained(model_file("model.safetensors").parent)
     torch.nn.Module.to(model, torch.accelerator.current_accelerator(check_available=True) or "cpu")
     return model

@@ -104,11 +104,11 @@ def _recalled(memory: OrderedDict[str, _Kept], most: int, key: str, compute: Cal
 def _encode(model: Sam2Model, picture: Pixels) -> list[torch.Tensor]:
     square = resized(picture, (SIDE, SIDE))
     values = torch.from_numpy((square.astype(np.float32) / 255 - MEAN) / DEVIATION).permute(2, 0, 1)[None]
-    with torch.autocast(model.device.type, torch.bfloat16, enabled=_has_fast_bfloat16(model.device)):
+    with torch.autocast(model.device.type, torch.bfloat16, enabled=has_fast_bfloat16(model.device)):
         return [level.float() for level in model.get_image_embeddings(values.to(model.device))]
 
 
-def _has_fast_bfloat16(device: torch.device) -> bool:
+def has_fast_bfloat16(device: torch.device) -> bool:
     """Emulated bfloat16 is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
@@ -117,7 +117,7 @@ def _has_fast_bfloat16(device: torch.device) -> bool:
 
 @cache
 def _load() -> Sam2Model:
-    settings, weights = _fetch("config.json"), _fetch("model.safetensors")
+    settings, weights = model_file("config.json"), model_file("model.safetensors")
     # The checkpoint is the video model's. Naming the picture model, which is a subset of it, avoids a warning.
     config = Sam2Config.from_dict(json.loads(settings.read_text(encoding="utf-8")) | {"model_type": "sam2"})
     had_bars = transformers_logging.is_progress_bar_enabled()
@@ -133,7 +133,7 @@ def _load() -> Sam2Model:
     return model
 
 
-def _fetch(name: str) -> Path:
+def model_file(name: str) -> Path:
     """The network is asked only for a file that is not on disk yet."""
     stored = try_to_load_from_cache(MODEL, name)
     try:
