@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import gradio as gr
+from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.routing import Mount
 
 from app.compare import CompareTab, SentTake
@@ -38,6 +39,8 @@ def serve(scene_files: Sequence[Path], *, port: int | None, open_browser: bool) 
     sweep()
     with closing(Gallery(scene_files)) as gallery, closing(Runner()) as runner:
         page = _lay_out()
+        # A website can point its own name at 127.0.0.1, and would then be a visitor.
+        api = TrustedHostMiddleware(make_api(gallery, runner), allowed_hosts=["127.0.0.1", "localhost"])
         try:
             _, address, _ = page.launch(
                 server_name="127.0.0.1",
@@ -60,7 +63,7 @@ def serve(scene_files: Sequence[Path], *, port: int | None, open_browser: bool) 
                     font_mono=["ui-monospace", "monospace"],
                 ),
                 css_paths=Path(__file__).with_name("page.css"),
-                app_kwargs={"routes": [Mount("/studio", make_api(gallery, runner))]},
+                app_kwargs={"routes": [Mount("/studio", api)]},
             )
         except OSError as error:
             raise InputError(f"port {port or 7860} is taken or not allowed; choose another with --port") from error
