@@ -136,6 +136,8 @@ class CompareTab:
         with tempfile.TemporaryDirectory(dir=get_upload_folder()) as folder:
             copies = sorted(Path(shutil.copy(file, folder)) for file in files)
             main = Path(folder) if all(file.suffix == ".txt" for file in copies) and len(copies) > 1 else copies[0]
+            if main.is_file() and not all(file.name.endswith("visibility.npy") for file in copies[1:]):
+                raise InputError(f"{copies[0].name} and {copies[1].name} are separate track files; choose one")
             tracks = read_tracks(main, format=track_format or None, size=parse_size(size or None))
         if not any(any(track.points) for track in tracks.tracks):
             raise InputError(f"{copies[0].name}: there are no points in it; choose tracks with points")
