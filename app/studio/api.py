@@ -14,7 +14,7 @@ from pydantic import PositiveInt
 from app.studio import exchange
 from app.studio.gallery import Gallery
 from app.studio.jobs import Job, Runner
-from app.studio.sprites import encoded, first_crossed, shown, sprite, whole
+from app.studio.sprites import Shown, encoded, first_crossed, shown, sprite
 from app.studio.takes import Take
 from app.studio.warming import warm_up
 from app.studio.workspace import Workspace, for_visitor, inside, plain_name
@@ -23,7 +23,9 @@ from pipelines.errors import InputError, JostleError
 from pipelines.media import write_png
 from pipelines.perception.cutouts.segment import prepare, select
 from pipelines.scene import PRESETS
+from pipelines.scene.document import Orientation
 from pipelines.scene.fields import Point
+from pipelines.scene.parsing import checked, parse_json
 
 LARGEST_UPLOAD = 500_000_000
 """Bytes."""
@@ -44,7 +46,17 @@ async def _receive(request: Request, visitor: Visitor, name: str) -> AsyncIterat
         yield file
 
 
+def _picture(visitor: Visitor, name: str, orientation: str | None = None) -> Shown:
+    """`orientation` is a 3D object's, in JSON."""
+    file = visitor.picture(name)
+    if orientation is None:
+        return shown(file, None)
+    data = parse_json(orientation.encode(), kind="scene", source="orientation")
+    return shown(file, checked(Orientation, data, source="orientation"))
+
+
 Upload = Annotated[Path, Depends(_receive)]
+Picture = Annotated[Shown, Depends(_picture)]
 NamedTake = Annotated[Take, Depends(lambda token, take: Take.named(Workspace.of(token), take))]
 
 _pictures = APIRouter(prefix="/pictures")
@@ -57,7 +69,7 @@ _jobs = APIRouter(prefix="/jobs")
 def add_picture(visitor: Visitor, file: Upload) -> str:
     picture = visitor.picture(visitor.keep(file))
     try:
-        shown(picture)
+        shown(picture, None)
     except InputError:
         picture.unlink()
         raise
@@ -65,51 +77,51 @@ def add_picture(visitor: Visitor, file: Upload) -> str:
 
 
 @_pictures.get("/{name}")
-def describe_picture(visitor: Visitor, name: str) -> dict[str, Any]:
-    picture = shown(visitor.picture(name))
+def describe_picture(picture: Picture) -> dict[str, Any]:
     return {"size": picture.full_size, "transparent": picture.pixels.shape[2] == 4}
 
 
 @_pictures.get("/{name}/shown")
-def show_picture(visitor: Visitor, name: str) -> Response:
-    content, kind = encoded(shown(visitor.picture(name)).pixels)
+def show_picture(picture: Picture) -> Response:
+    content, kind = encoded(picture.pixels)
     return Response(content, media_type=kind, headers={"Cache-Control": "private, max-age=86400"})
 
 
 @_pictures.post("/{name}/study", status_code=204)
-def study_picture(visitor: Visitor, name: str) -> None:
+def study_picture(picture: Picture) -> None:
     """Have the model read the picture, so that the first click on it is as quick as the rest."""
-    prepare(whole(visitor.picture(name)))
+    prepare(picture.whole)
 
 
 @_pictures.post("/{name}/sprite")
-def cut_out(visitor: Visitor, name: str, selections: Annotated[list[Any], Body(embed=True, min_length=1)]) -> Any:
-    picture = shown(visitor.picture(name))
+def cut_out(
+    visitor: Visitor, picture: Picture, selections: Annotated[list[Any], Body(embed=True, min_length=1)]
+) -> Any:
     objects = [{"name": f"selection {n}", "select": selection} for n, selection in enumerate(selections)]
-    scene = visitor.scene({"background": name, "objects": objects})
+    scene = visitor.scene({"background": picture.file.name, "objects": objects})
     return sprite(picture, [item.select for item in scene.objects])
 
 
 @_pictures.post("/{name}/subject")
-def mask_subject(visitor: Visitor, name: str) -> str:
+def mask_subject(visitor: Visitor, picture: Picture) -> str:
     """A mask file of what the picture gives when nothing in it is selected. A part must have a selection."""
     with tempfile.TemporaryDirectory(dir=visitor.folder) as scratch:
         file = Path(scratch, "subject.png")
-        write_png(file, select(whole(visitor.picture(name)), None))
+        write_png(file, select(picture.whole, None))
         return visitor.keep(file)
 
 
 @_pictures.post("/{name}/crossed")
-def find_crossed(visitor: Visitor, name: str, points: Annotated[list[Point], Body(embed=True, max_length=8)]) -> Any:
-    return first_crossed(shown(visitor.picture(name)), points)
+def find_crossed(picture: Picture, points: Annotated[list[Point], Body(embed=True, max_length=8)]) -> Any:
+    return first_crossed(picture, points)
 
 
 @_files.post("/floor")
 def draw_floor(visitor: Visitor, scene: Given) -> Any:
     from app.studio.floor import floor_grid
 
-    checked = visitor.scene(scene)
-    return floor_grid(checked, shown(checked.background).full_size)
+    parsed = visitor.scene(scene)
+    return floor_grid(parsed, shown(parsed.background, None).full_size)
 
 
 @_files.post("/examples/{index}")
@@ -191,12 +203,12 @@ def start_render(runner: Jobs, visitor: Visitor, scene: Given) -> str:
 
 @_jobs.post("/preview")
 def start_preview(runner: Jobs, visitor: Visitor, scene: Given) -> str:
-    checked = visitor.scene(scene)
+    parsed = visitor.scene(scene)
 
     def preview(job: Job) -> None:
         from pipelines.physics.engine import run
 
-        with closing(run(checked, preview=True)) as events:
+        with closing(run(parsed, preview=True)) as events:
             for event in events:
                 job.report(event)
 

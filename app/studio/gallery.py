@@ -54,7 +54,7 @@ def _thumbnail(scene: Scene) -> Pixels:
     """The background with those inserted objects on it that need no cutting out."""
     canvas = Image.fromarray(read_picture(scene.background)).convert("RGB")
     for item in scene.objects:
-        if item.image and (picture := Image.fromarray(read_picture(item.image))).mode == "RGBA":
+        if item.image and (picture := Image.fromarray(read_picture(item.image, item.orientation))).mode == "RGBA":
             cutout = picture.crop(picture.getbbox())
             cutout = ImageOps.scale(cutout, (item.width or DEFAULT_WIDTH * canvas.width) / cutout.width)
             cutout = (ImageOps.mirror(cutout) if item.flip else cutout).rotate(-item.rotation, expand=True)

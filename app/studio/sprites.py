@@ -18,6 +18,7 @@ from pipelines.perception.cutouts.segment import select
 from pipelines.perception.masked import spread
 from pipelines.perception.masks import resized, scaled, size_of
 from pipelines.scene import Selection
+from pipelines.scene.document import Orientation
 from pipelines.window import Window
 
 _SHOWN_SIDE = 2048
@@ -33,8 +34,13 @@ class Shown:
     """A picture file, scaled down to what a screen can show."""
 
     file: Path
+    orientation: Orientation | None
     pixels: Pixels
     full_size: tuple[int, int]
+
+    @property
+    def whole(self) -> Pixels:
+        return _read(self.file, self.orientation)
 
     @property
     def scale(self) -> Floats:
@@ -43,20 +49,21 @@ class Shown:
 
     def masks(self, selections: Sequence[Selection | None]) -> list[Mask]:
         """Of the parts of one object, in shown pixels."""
-        full, size = whole(self.file), size_of(self.pixels)
+        full, size = self.whole, size_of(self.pixels)
         parts = [selection for selection in selections if selection]
         return [select(full, each, beside=parts[:n], quick=True, size=size) for n, each in enumerate(selections)]
 
 
-whole = lru_cache(maxsize=3)(read_picture)
+_read = lru_cache(maxsize=3)(read_picture)
 """A visitor's files never change, so they can be remembered by name."""
 
 
 @lru_cache(maxsize=16)
-def shown(file: Path) -> Shown:
-    full = whole(file)
+def shown(file: Path, orientation: Orientation | None) -> Shown:
+    """`orientation` chooses the portrait of a 3D object."""
+    full = _read(file, orientation)
     size = scaled(size_of(full), min(1, _SHOWN_SIDE / max(full.shape)))
-    return Shown(file, resized(full, size), size_of(full))
+    return Shown(file, orientation, resized(full, size), size_of(full))
 
 
 def encoded(pixels: Pixels) -> tuple[bytes, str]:

@@ -19,7 +19,7 @@ export function pick(accept, multiple, onfiles) {
 }
 
 export const pickPhoto = () => pick(`${PICTURES},.jostle`, true, (files) => take(files, { afresh: true }));
-export const pickObjects = () => pick(PICTURES, true, take);
+export const pickObjects = () => pick(`${PICTURES},.ply`, true, take);
 export const pickProject = () => pick(".jostle,.zip", false, ([file]) => openProject(file));
 export const pickCleanBackground = () => pick(PICTURES, false, ([file]) => setCleanBackground(file));
 

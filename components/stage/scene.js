@@ -88,7 +88,11 @@ export function rename(item, wanted) {
   choose(name);
 }
 
-export const pictureOf = (item) => item.image ?? state.scene.background;
+export function pictureOf({ image, orientation }) {
+  if (orientation) return `${image}?${new URLSearchParams({ orientation: JSON.stringify(orientation) })}`;
+  return image ?? state.scene.background;
+}
+
 export const selectionsOf = (item) => (item.parts?.length ? item.parts : [item]).map(({ select }) => select ?? null);
 export const spriteOf = (item) => sprites.peek(pictureOf(item), selectionsOf(item));
 export const loadSprite = (item) => sprites.load(pictureOf(item), selectionsOf(item));

@@ -67,12 +67,18 @@ function remembered(ask) {
   };
 }
 
-export const pictures = remembered(async (name) => ({
-  ...(await get(`pictures/${name}`)),
-  url: mine(`pictures/${name}/shown`),
+/** A `picture` is a file's name, and then the query for its portrait if it is a 3D object with an orientation. */
+export function routeOf(picture, action = "") {
+  const [name, query] = picture.split("?");
+  return `pictures/${name}${action}${query ? `?${query}` : ""}`;
+}
+
+export const pictures = remembered(async (picture) => ({
+  ...(await get(routeOf(picture))),
+  url: mine(routeOf(picture, "/shown")),
 }));
 
-export const sprites = remembered(async (name, selections) => {
-  const sprite = await post(`pictures/${name}/sprite`, { selections });
+export const sprites = remembered(async (picture, selections) => {
+  const sprite = await post(routeOf(picture, "/sprite"), { selections });
   return { ...sprite, shape: new Path2D(sprite.outline), partShapes: sprite.parts.map((part) => new Path2D(part)) };
 });

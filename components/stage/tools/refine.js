@@ -4,7 +4,7 @@ import { button, segments, slider } from "../controls.js";
 import { contains, round } from "../geometry.js";
 import { drag, dragBox, handle, outline } from "../marks.js";
 import { choose, chosen, editObject, freeName, loadSprite, objectAt, pictureOf, selectionsOf } from "../scene.js";
-import { pictures, post } from "../server.js";
+import { pictures, post, routeOf } from "../server.js";
 import { set, setOption, state } from "../store.js";
 import { pointOf, scale } from "../viewport.js";
 import { inTurn } from "./select.js";
@@ -109,7 +109,7 @@ function revise(change) {
   return inTurn(async () => {
     const item = structuredClone(state.scene.objects.find((other) => other.name === name));
     if (!item) return null;
-    if (!selectionsOf(item)[0]) item.select = { mask: await post(`pictures/${pictureOf(item)}/subject`) };
+    if (!selectionsOf(item)[0]) item.select = { mask: await post(routeOf(pictureOf(item), "/subject")) };
     change(item);
     await loadSprite(item);
     editObject(name, (copy) => Object.assign(copy, { select: item.select, parts: item.parts }));
