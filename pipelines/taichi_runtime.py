@@ -13,10 +13,19 @@ os.environ["TI_SKIP_VERSION_CHECK"] = "ON"  # Taichi otherwise reports to its ma
 os.environ["ENABLE_TAICHI_HEADER_PRINT"] = "False"
 
 import taichi as ti
+from taichi.lang.ast.ast_transformer_utils import ASTTransformerContext
 
 from pipelines.cache import cache_folder
 
-__all__ = ["ON_GPU", "start", "ti", "to_device"]
+__all__ = ["ON_GPU", "read", "start", "ti", "to_device", "write"]
+
+
+def _place_in_source(context: Any, node: Any) -> str:
+    return f'File "{context.file}", line {node.lineno + context.lineno_offset}, in {context.func.func.__name__}\n'
+
+
+# Taichi typesets an excerpt for every expression in case it has an error, which is half of its time to read a kernel.
+ASTTransformerContext.get_pos_info = _place_in_source
 
 
 @cache
@@ -45,5 +54,32 @@ def to_device(table: NDArray[Any]) -> Any:
         table = np.zeros((1, *table.shape[1:]), table.dtype)
     element = ti.f32 if table.dtype == np.float32 else ti.i32
     array = ti.ndarray(element if table.ndim == 1 else ti.types.vector(table.shape[1], element), len(table))
-    array.from_numpy(table)
+    if table.any():  # It starts as zeros.
+        write(array, table)
     return array
+
+
+# Taichi's own copies unroll over a row, and take seconds to compile for long ones.
+@ti.kernel  # type: ignore[untyped-decorator]
+def _copy_rows(array: ti.types.ndarray(ndim=1), values: ti.types.ndarray(ndim=2), inwards: ti.i32):  # type: ignore[no-untyped-def, valid-type]  # noqa: ANN202
+    for row in range(values.shape[0]):
+        for column in range(values.shape[1]):
+            if inwards:
+                array[row][column] = values[row, column]
+            else:
+                values[row, column] = array[row][column]
+
+
+def write(array: Any, table: NDArray[Any]) -> None:
+    """Overwrite an array from `to_device`."""
+    if table.ndim == 1:
+        array.from_numpy(table)
+    else:
+        _copy_rows(array, np.ascontiguousarray(table), True)
+
+
+def read(array: Any) -> NDArray[np.float32]:
+    """The rows of a float table from `to_device`."""
+    table = np.empty((*array.shape, *array.element_shape), np.float32)
+    _copy_rows(array, table, False)
+    return table

@@ -15,10 +15,10 @@ from pipelines.physics.model import GRAVITY, Body, Volume, yield_stress
 from pipelines.physics.skin import patch_rows, skin_points
 from pipelines.physics.stability import shear_moduli
 from pipelines.physics.tables import (
-    BATCH_BITS,
     CONTACTS_PER_PATCH,
     FIELD_BLOCK,
     LANES,
+    ROW_BITS,
     Anchor,
     Contact,
     Node,
@@ -137,12 +137,13 @@ class Assembly:
         ends = np.cumsum(np.bincount(tables["stencils"]))
         tables["nodes"][:, Node.sources] = np.stack([ends - np.diff(ends, prepend=0), ends], 1)
         piece, slot = np.divmod(np.argsort(tables["stencils"], kind="stable"), 27)
+        row = 9 * (piece // LANES) + slot // 3
         spare = Particle.rows(-len(tables["particles"]) % (8 * LANES), size=1)
         particles = np.concatenate([tables["particles"], spare])
         return tables | {
             "particles": batched(particles),
-            "sources": ((piece // LANES << BATCH_BITS) + 3 * slot * LANES + piece % LANES).astype(np.int32),
-            "outflow": np.zeros((len(particles) // 8 // LANES, 81 * LANES), np.float32),
+            "sources": ((row << ROW_BITS) + slot % 3 * 3 * LANES + piece % LANES).astype(np.int32),
+            "outflow": np.zeros((9 * len(particles) // 8 // LANES, 9 * LANES), np.float32),
         }
 
     def _add_body(self, body: Body) -> Rows:

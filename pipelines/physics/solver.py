@@ -14,7 +14,7 @@ from pipelines.physics.model import GRAVITY, Body
 from pipelines.physics.stability import stable_substep
 from pipelines.physics.steering import Grip, keep_facing, steer
 from pipelines.physics.tables import Motion, Node, Particle, Solid, State, Step, Weld
-from pipelines.taichi_runtime import start, to_device
+from pipelines.taichi_runtime import read, start, to_device, write
 
 _RIGID_SUBSTEP = 0.06  # in √(voxel / g), about the time to fall through one
 _SUBSTEP_TRAVEL_VOXELS = 1.0
@@ -75,7 +75,7 @@ class Solver:
         added = range(len(self.bodies), len(self.bodies) + len(bodies))
         kept = {"solids": self.solids, "nodes": self.nodes}
         if self._arrays:
-            kept["welds"] = self._arrays["welds"].to_numpy()[: len(self._assembly.tables["welds"])]
+            kept["welds"] = read(self._arrays["welds"])[: len(self._assembly.tables["welds"])]
         particles = self.read_particles() if self._arrays else Particle.rows(0)
         self._assembly.add(bodies)
         tables = self._assembly.tables
@@ -128,8 +128,8 @@ class Solver:
             self._orient(index, seconds)
         self.upload()
         self._run(seconds, longest_step)
-        self.solids = self._arrays["solids"].to_numpy()
-        self.nodes = self._arrays["nodes"].to_numpy()[: len(self.nodes)]
+        self.solids = read(self._arrays["solids"])
+        self.nodes = read(self._arrays["nodes"])[: len(self.nodes)]
         self.solids[:, Solid.growth] = 0
         self._fits.clear()
         for coupling in self.couplings:
@@ -140,26 +140,26 @@ class Solver:
 
     def upload(self) -> None:
         """Make changes to `solids` and `nodes` show in `probe` and in followers."""
-        self._arrays["solids"].from_numpy(self.solids)
+        write(self._arrays["solids"], self.solids)
         if len(self.nodes):
-            self._arrays["nodes"].from_numpy(self.nodes)
+            write(self._arrays["nodes"], self.nodes)
 
     def read_particles(self) -> Floats:
-        return unbatched(self._arrays["particles"].to_numpy())[: self.particles] if self.particles else Particle.rows(0)
+        return unbatched(read(self._arrays["particles"]))[: self.particles] if self.particles else Particle.rows(0)
 
     def write_particles(self, particles: Floats) -> None:
         spare = unbatched(self._assembly.tables["particles"])[len(particles) :]
-        self._arrays["particles"].from_numpy(batched(np.concatenate([particles, spare])))
+        write(self._arrays["particles"], batched(np.concatenate([particles, spare])))
 
     def checkpoint(self) -> Callable[[], None]:
         """Returns what undoes the advances that follow."""
-        arrays = {name: self._arrays[name].to_numpy() for name in ("particles", "welds", "contacts")}
+        arrays = {name: read(self._arrays[name]) for name in ("particles", "welds", "contacts")}
         own = self.solids.copy(), self.nodes.copy(), self._held.copy(), self._calm_seconds.copy()
         couplings = [coupling.checkpoint() for coupling in self.couplings]
 
         def undo() -> None:
             for name, array in arrays.items():
-                self._arrays[name].from_numpy(array)
+                write(self._arrays[name], array)
             self.solids, self.nodes, self._held, self._calm_seconds = own
             self._fits.clear()
             self.upload()
@@ -287,12 +287,12 @@ class Solver:
         self._held.remove(index)
         self.wake(index)
         if rows.held == rows.solids.start + len(rows.body.cores):
-            welds = self._arrays["welds"].to_numpy()
+            welds = read(self._arrays["welds"])
             in_hand = welds[:, Weld.solid] == rows.held
             nodes = welds[in_hand, Weld.node].astype(int)
             welds[in_hand, Weld.solid] = -1
             self.nodes[nodes, Node.inverse_mass] = 1 / self.nodes[nodes, Node.mass]
-            self._arrays["welds"].from_numpy(welds)
+            write(self._arrays["welds"], welds)
         for column in (Solid.inverse_mass, Solid.inverse_inertia, Solid.rest_inverse_inertia):
             self.solids[rows.held, column] = at_rest[rows.held, column]
         if not at_rest[rows.held, Solid.inverse_mass]:

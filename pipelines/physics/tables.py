@@ -11,8 +11,8 @@ TOUCH, STRING, PIN = range(3)
 """Kinds of contact. A string is one that bears no weight, and a pin one that pulls too."""
 FIELD_BLOCK = 128
 """`Solid.field_start` counts in these, since there can be more distances than a float can count."""
-BATCH_BITS = 10
-"""`State.sources` has the batch above this many bits, and the place in its vector below."""
+ROW_BITS = 7
+"""`State.sources` has the row of `outflow` above this many bits, and the place in its vector below."""
 LANES = 8 if start() == "cpu" else 1
 """How many pieces a thread takes at once. On a CPU they fill its vector registers."""
 
@@ -178,7 +178,7 @@ State = ti.types.argpack(
     pieces=Piece.array(),
     particles=_BATCHED,  # a vector for each batch and octant
     stencils=_INDICES,  # 27 nodes per piece
-    outflow=_BATCHED,  # momentum that a piece gives a node: a vector for each batch, by place in the stencil and axis
+    outflow=_BATCHED,  # momentum that a piece gives a node: a vector for each batch and line of the stencil
     sources=_INDICES,  # places in `outflow`, grouped by node
     nodes=Node.array(),
     welds=Weld.array(),

@@ -10,7 +10,7 @@ from pipelines.perception.lifting.placing import Figure
 from pipelines.render import raster_kernels
 from pipelines.render.mesh import Mesh
 from pipelines.render.raster_kernels import SAMPLES, Canvas, Fragment, Sight, Vertex
-from pipelines.taichi_runtime import ti, to_device
+from pipelines.taichi_runtime import ti, to_device, write
 from pipelines.window import Window
 
 Pane = tuple[Window, Floats]
@@ -66,7 +66,7 @@ class Raster:
             fragments = np.concatenate([rows for _, rows in panes])
             firsts = np.cumsum([0, *(len(rows) for _, rows in panes[:-1])])
             places = np.column_stack([[place.box for place, _ in panes], firsts]).astype(np.int32)
-        self._device_vertices.from_numpy(self.vertices)
+        write(self._device_vertices, self.vertices)
         raster_kernels.rasterise(self._canvas, ti.math.vec4(*window.box))
         corner = ti.math.ivec2(window.left, window.top)
         raster_kernels.paint(self._canvas, pixels, corner, seen, fragments, places, sights, bool(panes), sighted)

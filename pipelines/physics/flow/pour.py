@@ -21,7 +21,7 @@ from pipelines.physics.tables import Motion
 from pipelines.scene import Material, Scene
 
 _WORK_PER_FRAME = 1e6  # grains times substeps
-_MOST_GRAINS = 30_000
+_MOST_GRAINS = 26_000
 _MOST_SUBSTEPS = 300  # in a frame
 _LEAST_CELL_PX = 3.0
 _LEAST_CELLS_ACROSS = 8

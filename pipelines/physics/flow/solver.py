@@ -13,7 +13,7 @@ from pipelines.physics.flow.tables import BLOCK, COPIES, Grain, Grid, Pace, Prox
 from pipelines.physics.medium import Surround
 from pipelines.physics.solver import Solver
 from pipelines.scene import Material
-from pipelines.taichi_runtime import ti, to_device
+from pipelines.taichi_runtime import read, ti, to_device
 
 _STEP_TRAVEL = 0.8  # cells, between two looks for solids
 _MOST_SUBSTEPS_PER_STEP = 8
@@ -113,7 +113,7 @@ class Flow:
         if self._pace is None:
             return
         transfer_kernels.substep(self._grid, self._pace, False, True)
-        grains = self._arrays["grains"].to_numpy()
+        grains = read(self._arrays["grains"])
         grains[:, Grain.position] = self._corner + self.cell * grains[:, Grain.position]
         self.grains[self._order] = grains
         positions = grains[:, Grain.position]

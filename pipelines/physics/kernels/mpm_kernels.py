@@ -9,7 +9,7 @@ Matrices are transposed here: row i belongs to rest axis i.
 """
 
 from pipelines.physics.kernels.anchor_kernels import as_matrix, cofactor, is_awake, small, smaller, spline
-from pipelines.physics.tables import BATCH_BITS, LANES, Node, Particle, Piece, Solid
+from pipelines.physics.tables import LANES, ROW_BITS, Node, Particle, Piece, Solid
 from pipelines.taichi_runtime import ti
 
 vec3, mat3 = ti.math.vec3, ti.math.mat3
@@ -187,7 +187,10 @@ def transfer(state: ti.template(), batch, step):
                 _scatter(wy, line_x_out, plane_x_out, b)
             _scatter(wx, plane_out, block_out, a)
             _scatter(gx, plane_x_out, block_out, 1)
-        state.outflow[smaller(batch)] = block_out
+        for row in range(9):  # in one go, the compiler takes a second to schedule it
+            state.outflow[smaller(9 * batch + row)] = _LINE(
+                [block_out[9 * LANES * row + i] for i in ti.static(range(9 * LANES))]
+            )
 
 
 @ti.func
@@ -206,11 +209,11 @@ def accelerate_node(state: ti.template(), index, step):
         momentum = vec3(0)
         first, last = int(node[Node.sources])
         for source in range(first, last):
-            batch, place = (
-                smaller(state.sources[source] >> BATCH_BITS),
-                state.sources[source] & ((1 << BATCH_BITS) - 1),
+            source_row, place = (
+                smaller(state.sources[source] >> ROW_BITS),
+                state.sources[source] & ((1 << ROW_BITS) - 1),
             )
-            momentum += ti.Vector([state.outflow[batch][place + LANES * axis] for axis in ti.static(range(3))])
+            momentum += ti.Vector([state.outflow[source_row][place + LANES * axis] for axis in ti.static(range(3))])
         velocity = momentum / node[Node.mass] + node[Node.pending]
         state.nodes[index][Node.pending] = vec3(0)
         row = state.solids[solid]

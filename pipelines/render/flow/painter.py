@@ -28,7 +28,7 @@ _REACH = 2.2  # nodes from a particle to the farthest surface or grain that it m
 _MARGIN = 6  # nodes
 _GRAIN_RADIUS = 0.085  # nodes
 _LEAST_GRAIN_PX = 0.6
-_GRAIN_COVER = 1.0  # of a square node, by each particle's grains
+_GRAIN_COVER = 0.8  # of a square node, by each particle's grains
 _SURROUNDINGS_WIDTH = 96
 
 

@@ -10,7 +10,7 @@ vec2, vec3, vec4 = ti.math.vec2, ti.math.vec3, ti.math.vec4
 MOST_GRAINS = 64
 """For each particle."""
 _CLOUDS = (0.9, 1.9)  # nodes from a particle to its farthest grains: in a heap, and alone
-_BURIED = 0.9
+_BURIED = 0.85
 _SPECKLE = 0.5
 
 
