@@ -1,6 +1,6 @@
 """Seconds and memory of `jostle render` as a whole process, after a change of material, beside a yardstick.
 
-python benchmarks/job.py SCENE... [--runs N] [--yardstick PICTURE]
+python benchmarks/job.py SCENE... [--runs N] [--yardstick PICTURE] [--keep DIR]
 
 The yardstick is the time that x264 (veryfast, crf 18) takes to encode 80 copies of a picture, by default the scene's
 background. It makes figures from different machines comparable.
@@ -8,6 +8,7 @@ background. It makes figures from different machines comparable.
 
 import argparse
 import json
+import shutil
 import statistics
 import sys
 import tempfile
@@ -68,6 +69,7 @@ def main() -> None:
     parser.add_argument("scenes", nargs="+", type=Path)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--yardstick", type=Path)
+    parser.add_argument("--keep", type=Path, help="a folder for each scene's last result")
     options = parser.parse_args()
     for file in options.scenes:
         scene = load_scene(file)
@@ -82,6 +84,8 @@ def main() -> None:
                 )
             seconds, peak, unit = (statistics.median(column) for column in zip(*runs, strict=True))
             stages = json.loads((folder / "out" / "report.json").read_bytes())["seconds"]
+            if options.keep:
+                shutil.copytree(folder / "out", options.keep / file.stem, dirs_exist_ok=True)
         print(f"{file.stem}: {seconds:.1f} s, {seconds / unit:.1f} yardsticks of {unit:.2f} s, {peak / 1e9:.2f} GB")
         print("  " + ", ".join(f"{stage} {value:.1f}" for stage, value in stages.items()))
 
