@@ -29,6 +29,20 @@ from studio_visitor import BROWSERS, Visitor, running_studio  # noqa: E402
 
 SIZE = (1920, 1280)
 COINS = np.array([(114, 266), (212, 194), (271, 119), (215, 51), (46, 124)]) / (384, 303) * SIZE
+# Timed in the page, since asking it from outside every few milliseconds takes a core from the model.
+WATCH_OUTLINES = """(outline, count) => {
+    const root = outline.getRootNode();
+    window.outlined = new Promise((done) => {
+        let pressed;
+        addEventListener("pointerdown", (event) => (pressed = event.timeStamp), { capture: true, once: true });
+        const observer = new MutationObserver(() => {
+            if (root.querySelectorAll(".outline.object").length < count) return;
+            observer.disconnect();
+            requestAnimationFrame(() => done((performance.now() - pressed) / 1000));
+        });
+        observer.observe(root, { childList: true, subtree: true, attributes: true });
+    });
+}"""
 NEW_FRAMES = """(image) => new Promise((done) => {
     let [wentStale, frames] = [false, new Set()];
     const look = () => {
@@ -74,9 +88,10 @@ def visit(browser: Browser, folder: Path) -> dict[str, list[float]]:
         visitor.press("Back to the scene")
         for count, coin in enumerate(COINS[1:], 2):
             place = visitor.on_screen(coin)
-            with timed("a selection click to its outline"):
-                visitor.page.mouse.click(*place)
-                until(".outline.object", count)
+            outline = visitor.page.locator(".outline.object").first
+            outline.evaluate(WATCH_OUTLINES, count)
+            visitor.page.mouse.click(*place)
+            seconds["a selection click to its outline"].append(visitor.page.evaluate("window.outlined"))
         for _ in COINS[1:]:
             visitor.press("Undo")
         visitor.press("Object 1")

@@ -24,6 +24,7 @@ _MOST_SUBSTEPS_FOR_ACCURACY = 600  # in one `advance`
 _CALM_VOXELS_PER_SECOND = 1.0
 _CALM_SECONDS = 0.2
 _TIPPING_DEGREES = (20, 60)
+_FITTED_NODES = 4000
 _PARALLEL_PIECES = 2000  # fewer than this are not worth a launch for each substep on a CPU
 
 
@@ -238,7 +239,8 @@ class Solver:
 
     def _fit(self, index: int) -> tuple[Rotation, float]:
         if index not in self._fits:
-            nodes = self.nodes[self.bodies[index].nodes].astype(float)
+            nodes = self.nodes[self.bodies[index].nodes]
+            nodes = nodes[:: 1 + len(nodes) // _FITTED_NODES].astype(float)
             weights = nodes[:, Node.mass] / nodes[:, Node.mass].sum()
             now, rest = (nodes[:, column] - weights @ nodes[:, column] for column in (Node.position, Node.rest))
             turn, misfit = Rotation.align_vectors(now, rest, weights)[:2]

@@ -38,10 +38,13 @@ def at_points(picture: Pixels, points: Floats, *, quick: bool = False) -> sam.Pr
     if len(points) > 1:
         readings = readings + sam.propose(picture, points=points[None])[0]
     guesses: list[Mask] = []
+    tried: list[Mask] = []
     for threshold, reading in product(GUESS_THRESHOLDS, readings):
         guess = _piece_at(reading.logits > threshold, rows[0], columns[0])
-        if guess.any() and all(overlap(_bounds(guess), _bounds(other)) < 0.95 for other in guesses):
+        bounds = _bounds(guess)
+        if guess.any() and all(overlap(bounds, other) < 0.95 for other in tried):
             guesses.append(guess)
+            tried.append(bounds)
     if not guesses:
         return readings[0]
     rated = []

@@ -71,11 +71,11 @@ def _weights(state: ti.template(), anchor):
 
 @ti.func
 def _blend_nodes(state: ti.template(), anchor, column: ti.template()):
-    weights, row, total = _weights(state, anchor), 27 * int(anchor[Anchor.piece]), vec3(0)
+    weights, row, total = _weights(state, anchor), 27 * small(int(anchor[Anchor.piece])), vec3(0)
     for i in range(3):
         for j in range(3):
             for k in range(3):
-                node = state.stencils[row + 9 * i + 3 * j + k]
+                node = small(state.stencils[row + 9 * i + 3 * j + k])
                 total += weights[0, i] * weights[1, j] * weights[2, k] * state.nodes[node][column]
     return total
 
@@ -122,7 +122,7 @@ def frame_of(state: ti.template(), anchor):
         gradient = state.solids[solid][Solid.size] * rotation(state.solids[solid][Solid.turn])
         position = state.solids[solid][Solid.centre] + gradient @ anchor[Anchor.offset]
     else:
-        cell, row = state.solids[solid][Solid.cell], 27 * int(anchor[Anchor.piece])
+        cell, row = state.solids[solid][Solid.cell], 27 * small(int(anchor[Anchor.piece]))
         inside = ti.math.clamp(anchor[Anchor.offset] / cell, -0.5, 0.5)
         weights = mat3(spline(inside.x), spline(inside.y), spline(inside.z))
         slopes = ti.Matrix.cols([inside - 0.5, -2 * inside, inside + 0.5]) / cell
@@ -156,7 +156,7 @@ def mobility_of(state: ti.template(), anchor):
         mobility = -lever @ as_matrix(state.solids[solid][Solid.inverse_inertia]) @ lever
         even = state.solids[solid][Solid.inverse_mass]
     else:
-        weights, row = _weights(state, anchor), 27 * int(anchor[Anchor.piece])
+        weights, row = _weights(state, anchor), 27 * small(int(anchor[Anchor.piece]))
         for slot in range(27):
             weight = weights[0, slot // 9] * weights[1, slot // 3 % 3] * weights[2, slot % 3]
             even += weight * weight * state.nodes[state.stencils[row + slot]][Node.inverse_mass]
@@ -201,11 +201,11 @@ def push(state: ti.template(), anchor, impulse, column: ti.template()):
     if anchor[Anchor.piece] < 0:
         push_rigid(state, int(anchor[Anchor.solid]), arm_of(state, anchor), impulse)
     else:
-        weights, row = _weights(state, anchor), 27 * int(anchor[Anchor.piece])
+        weights, row = _weights(state, anchor), 27 * small(int(anchor[Anchor.piece]))
         for i in range(3):
             for j in range(3):
                 for k in range(3):
-                    node = state.stencils[row + 9 * i + 3 * j + k]
+                    node = small(state.stencils[row + 9 * i + 3 * j + k])
                     share = weights[0, i] * weights[1, j] * weights[2, k] * state.nodes[node][Node.inverse_mass]
                     state.nodes[node][column] = state.nodes[node][column] + share * impulse
 

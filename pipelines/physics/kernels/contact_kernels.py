@@ -4,7 +4,7 @@ An impulse acts on a rigid solid's momentum or on the 27 grid nodes under a poin
 and soft both ways. A contact never pulls, and it does nothing until its gap would close within the substep.
 """
 
-from pipelines.physics.kernels.anchor_kernels import as_matrix, is_awake, push, velocity_of
+from pipelines.physics.kernels.anchor_kernels import as_matrix, is_awake, push, smaller, velocity_of
 from pipelines.physics.tables import FLOOR, PIN, TOUCH, Anchor, Contact, Node, Solid
 from pipelines.taichi_runtime import ti
 
@@ -25,9 +25,15 @@ def _anchor(state: ti.template(), row, side):
 
 
 @ti.func
+def _sides(state: ti.template(), row):
+    """How many of its two sides can move. The floor does not."""
+    return ti.select(state.contacts[row][Contact.far][Anchor.solid] == FLOOR, 1, 2)
+
+
+@ti.func
 def _relative_velocity(state: ti.template(), row):
     relative = vec3(0)
-    for side in range(2):
+    for side in range(_sides(state, row)):
         relative += (1 - 2 * side) * velocity_of(state, _anchor(state, row, side))
     return relative
 
@@ -138,7 +144,7 @@ def resolve_contacts(state: ti.template(), dt):
             else:
                 state.solids[solid][Solid.pressed] = 0
         for entry in range(count):
-            row = state.live[entry]
+            row = smaller(state.live[entry])
             contact = state.contacts[row]
             change = contact[Contact.impulse]
             if sweep > 0:
@@ -151,5 +157,5 @@ def resolve_contacts(state: ti.template(), dt):
                     _record(state, row, relative, dt)
                     change = vec3(0)
             if change.any():
-                for side in range(2):
+                for side in range(_sides(state, row)):
                     push(state, _anchor(state, row, side), (1 - 2 * side) * change, Node.velocity)

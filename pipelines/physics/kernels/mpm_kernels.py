@@ -228,8 +228,8 @@ def accelerate_node(state: ti.template(), index, step):
 
 @ti.func
 def move_node(state: ti.template(), index, dt):
-    node = state.nodes[index]
-    state.nodes[index][Node.position] = node[Node.position] + dt * node[Node.velocity]
+    node = state.nodes[small(index)]
+    state.nodes[small(index)][Node.position] = node[Node.position] + dt * node[Node.velocity]
 
 
 @ti.func
