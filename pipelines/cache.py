@@ -21,14 +21,14 @@ def cache_folder() -> Path:
 
 def fingerprint(*inputs: object) -> str:
     """A name for these inputs: arrays count by their content, anything else by its `repr`."""
-    digest = hashlib.blake2b(digest_size=16)
+    digest = hashlib.sha256()  # Processors have instructions for it.
     for item in inputs:
         if isinstance(item, np.ndarray):
             digest.update(repr((item.shape, item.dtype)).encode())
             digest.update(np.ascontiguousarray(item).data)
         else:
             digest.update(repr(item).encode())
-    return digest.hexdigest()
+    return digest.hexdigest()[:32]
 
 
 def cached(kind: str, key: str, compute: Callable[[], Arrays]) -> Arrays:

@@ -59,8 +59,8 @@ def at_points(picture: Pixels, points: Floats, *, quick: bool = False) -> sam.Pr
     boxes = np.array([_grown(_box_of(guess, picture), 0.02) for guess in guesses])
     answers = sam.propose(picture, boxes=boxes, points=np.tile(points, (len(guesses), 1, 1)))
     rated += [
-        (_confidence(each) * overlap(_bounds(each.mask), _bounds(guess)) ** 0.5 * _enclosure(each.mask), each)
-        for guess, proposals in zip(guesses, answers, strict=True)
+        (_confidence(each) * overlap(_bounds(each.mask), bounds) ** 0.5 * _enclosure(each.mask), each)
+        for bounds, proposals in zip(map(_bounds, guesses), answers, strict=True)
         for each in proposals
     ]
     rated = [(score, each) for score, each in rated if not each.mask[rows[1:], columns[1:]].any()] or rated
