@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from pipelines.physics.model import HARD, Body, Volume
+from pipelines.physics.model import Body, Volume
 from pipelines.scene import Material
+from pipelines.scene.material import HARD
 
 box = Volume.box
 

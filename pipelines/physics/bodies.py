@@ -10,9 +10,10 @@ from scipy import ndimage
 from pipelines.arrays import Floats, Ints, Mask
 from pipelines.perception.lifting.placing import Figure
 from pipelines.perception.lifting.relief import Relief
-from pipelines.physics.model import FLOWING, GRAVITY, HARD, VOXELS_PER_CELL, Body, Volume, yield_stress
+from pipelines.physics.model import FLOWING, GRAVITY, VOXELS_PER_CELL, Body, Volume, yield_stress
 from pipelines.physics.stability import steppable
 from pipelines.scene import Material
+from pipelines.scene.material import HARD
 
 _CORE_VOXELS = 72  # along its longest side
 _FULL_CELLS = 350  # the cells that a bulky body's flesh fills

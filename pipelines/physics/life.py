@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipelines.arrays import Floats, Mask
-from pipelines.physics.model import FLOWING, HARD
+from pipelines.physics.model import FLOWING
 from pipelines.scene import Material, SceneObject
+from pipelines.scene.material import HARD
 
 _SHRINKING_SECONDS = 0.6
 _SHRINKING_STIFFNESS = 500.0  # m²/s², E over density
@@ -42,7 +43,7 @@ class Life:
         materials, flowing = [], []
         for part, material in enumerate(self.item.materials):
             change = self.item.changes[part]
-            changed = change is not None and seconds >= self._changes_at(part)
+            changed = self.changed(part, seconds)
             now = change.material if change and changed else material
             flows = now.kind in FLOWING and (
                 seconds >= self.gives_way(part, now, changed=changed)

@@ -9,9 +9,9 @@ from scipy import ndimage
 
 from pipelines.arrays import Floats, Ints, Mask
 from pipelines.scene import Material
+from pipelines.scene.material import HARD
 
 GRAVITY = 9.81
-HARD = ("fixed", "rigid")
 FLOWING = ("grains", "fluid")
 VOXELS_PER_CELL = 4
 _PADDING_VOXELS = 3

@@ -41,7 +41,6 @@ class Simulation:
         if scene.wind or scene.water or any(f.item.pokes or f.relief.shape == "sheet" for f in figures):
             self._solver.couplings.append(self._medium)
         self._flow: Flow | None = None
-        self._drama = 0.0
 
     def follow(self, index: int, points: Floats, normals: Floats, parts: Ints) -> Skin:
         """Tie (n, 3) rest points of these parts to a figure."""
@@ -49,9 +48,8 @@ class Simulation:
 
     def advance(self, frame: int) -> list[int]:
         """Go on to this frame, the next. Returns the figures that may have moved."""
-        everyone = list(range(len(self._players)))
         if not frame:
-            return everyone
+            return list(range(len(self._players)))
         seconds = frame / self._scene.fps
         for player in self._players:
             if self._pokes(player, frame):

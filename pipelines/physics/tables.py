@@ -1,7 +1,7 @@
 """The layout of the solver's state. Units are SI."""
 
 from pipelines.table import Column, Table
-from pipelines.taichi_runtime import start, ti
+from pipelines.taichi_runtime import ON_GPU, ti
 
 FLOOR = 0
 """The floor's row among the solids."""
@@ -13,7 +13,7 @@ FIELD_BLOCK = 128
 """`Solid.field_start` counts in these, since there can be more distances than a float can count."""
 ROW_BITS = 7
 """`State.sources` has the row of `outflow` above this many bits, and the place in its vector below."""
-LANES = 8 if start() == "cpu" else 1
+LANES = 1 if ON_GPU else 8
 """How many pieces a thread takes at once. On a CPU they fill its vector registers."""
 
 

@@ -12,6 +12,7 @@ from pipelines.perception.background.plate import Hole, clear
 from pipelines.perception.cutouts.cutout import Cutout
 from pipelines.perception.lifting.placing import Figure
 from pipelines.perception.masks import distance_to, grown, size_of
+from pipelines.scene.material import HARD
 from pipelines.window import Window
 
 _FRINGE_PX = 2
@@ -136,7 +137,7 @@ def fixed_parts(figure: Figure) -> Mask:
     """Which of its parts never leave their place. A path moves even those, unless it pulls on a soft part."""
     item = figure.item
     kinds = np.array([material.kind for material in item.materials])
-    if figure.route is not None and kinds[figure.relief.sample(figure.route[:1])[1][0]] in {"fixed", "rigid"}:
+    if figure.route is not None and kinds[figure.relief.sample(figure.route[:1])[1][0]] in HARD:
         return np.zeros(len(kinds), bool)
     return (kinds == "fixed") & np.equal(item.shrinks, 1) & [change is None for change in item.changes]
 

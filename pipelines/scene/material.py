@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from pipelines.scene.fields import Document, Number, Seconds, unknown
 
 Kind = Literal["fixed", "rigid", "elastic", "cloth", "plastic", "grains", "fluid"]
+HARD = ("fixed", "rigid")
 
 PRESETS: dict[str, dict[str, Any]] = json.loads((files("assets") / "materials.json").read_bytes())
 """Each has its `kind`, a line `about` it, its `values`, and the `ranges` in which it stays like its namesake.

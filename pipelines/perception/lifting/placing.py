@@ -17,12 +17,12 @@ from pipelines.perception.lifting.routes import Held
 from pipelines.perception.lifting.silhouette import Silhouette
 from pipelines.scene import Framing, Scene, SceneObject
 from pipelines.scene.fields import Support
+from pipelines.scene.material import HARD
 
 _EMPTY_FLOOR_ROW = 0.85  # of the height: the floor of a picture in which nothing is selected
 _STANDING_DEPTHS = (0.3, 3.0)  # of the objects' distance; a thing that would stand outside them hangs instead
 _EASED_OVERLAP = 0.1  # of the smaller body; the solver eases this much apart, and more puts one in front
 _FARTHEST_AFLOAT = 10  # of the objects' distance
-_HARD = ("rigid", "fixed")
 _DROP_RADII = 5
 _CONTACT_PX = 3.0
 
@@ -88,7 +88,7 @@ def stage(scene: Scene, framing: Framing, cutouts: Sequence[Cutout]) -> tuple[Ca
         whole = anchoring.rooted(item) if cuts[index] else item
         figures.append(Figure(whole, cutouts[index], relief, standing, body.route if body else None))
     if len(held) > 1:
-        bodies, soft = list(held.values()), [any(m.kind not in _HARD for m in items[n].materials) for n in held]
+        bodies, soft = list(held.values()), [any(m.kind not in HARD for m in items[n].materials) for n in held]
         routes = passed(bodies, scene.fps) if scene.crossing == "pass" else bumped(bodies, soft, scene.fps)
         for index, route in zip(held, routes, strict=True):
             figures[index] = replace(figures[index], route=route)
@@ -103,7 +103,7 @@ def _is_carried(scene: Scene, framing: Framing, item: SceneObject, relief: Relie
     kinds = [material.kind for material in item.materials] + ["fixed"] * rooted
     grip = framing.to_result(path[:1, 1:])
     part = relief.sample(relief.camera.unproject(grip, np.mean(relief.surfaces(grip), 0)))[1][0]
-    return "fixed" not in kinds or kinds[part] in _HARD
+    return "fixed" not in kinds or kinds[part] in HARD
 
 
 def _place(

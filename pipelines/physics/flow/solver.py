@@ -76,13 +76,13 @@ class Flow:
     def begin(self, seconds: float) -> float:
         self._seconds, self._pace = seconds, None
         solver = self._solver
-        self._solid_speed = max(map(solver.speed, solver.present), default=0.0)
-        if self._solid_speed > 0:
+        solid_speed = max(map(solver.speed, solver.present), default=0.0)
+        if solid_speed > 0:
             self.wake()
         if not self.awake:
             return math.inf
         own = math.sqrt((self.grains[self.kept, Grain.velocity] ** 2).sum(1).max())
-        self._speed = max(own, 2 * self._solid_speed) + solver.gravity * seconds + 1e-9
+        self._speed = max(own, 2 * solid_speed) + solver.gravity * seconds + 1e-9
         signal = min(max(self._sound + 0.3 * self._speed, self._speed), _MOST_HURRY * self._sound)
         self._substep = min(COURANT * self.cell / signal, self._longest_substep)
         if not solver.present:
