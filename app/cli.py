@@ -3,12 +3,14 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 from typing import Annotated
 
 import typer
 
-from app import scoring
+from app import commands, scoring
 from pipelines.errors import InputError, JostleError
 
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -112,5 +114,6 @@ def convert(
             typer.echo(file)
 
 
-for _command in (scoring.track, scoring.score):
+_filed = [getattr(import_module(f"app.commands.{name}"), name) for _, name, _ in iter_modules(commands.__path__)]
+for _command in (scoring.track, scoring.score, *_filed):
     cli.command()(_failures_as_messages()(_command))

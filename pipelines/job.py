@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
+from importlib import import_module
 from pathlib import Path
 
 from pipelines import worker
@@ -27,9 +28,9 @@ def render(
 
 def perform(scene: Scene, *, on_event: Callable[[Event], object], passes: bool = False) -> Generator[Event, None, None]:
     """The events of the scene's engine, each shown to `on_event` first."""
-    worker.start()  # First, so that Taichi starts up while the engine is imported.
-    from pipelines.physics.engine import run
-
+    if scene.engine == "physics":
+        worker.start()  # First, so that Taichi starts up while the engine is imported.
+    run = import_module(f"pipelines.{scene.engine}.engine").run
     with closing(run(scene, passes=passes)) as running:
         for event in running:
             on_event(event)
