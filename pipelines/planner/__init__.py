@@ -1,0 +1,1 @@
+"""InteractPlan: from two pictures and a sentence to a scene."""
