@@ -61,6 +61,16 @@ def test_a_scene_survives_being_saved(folder):
     assert parse_scene(json.loads(scene.model_dump_json()), folder=folder) == scene
 
 
+def test_the_intragen_engine_takes_generated_objects():
+    assert scene_with({"generated": True, "path": [[1, 1], [2, 2]]}, engine="intragen").objects[0].generated
+
+
+def test_the_motion_engine_refines_what_is_directed():
+    assert scene_with(engine="motion").motion_method == "interact"
+    assert scene_with({"path": [[1, 1]]}).motion_method == scene_with({"velocity": [0, 9]}).motion_method == "refine"
+    assert scene_with({"path": [[1, 1]]}, motion={"method": "interact"}).motion_method == "interact"
+
+
 def test_defaults():
     scene = scene_with()
     assert (scene.frames, scene.fps, scene.engine, scene.pitch_degrees, scene.width_m) == (80, 30, "physics", 0, 0.5)
@@ -110,7 +120,11 @@ def test_lame_parameters_give_back_the_moduli(preset):
         ({"fps": float("nan")}, ["fps", "nan"]),
         ({"view": "sied"}, ["view", "did you mean 'side'"]),
         ({"view": 120}, ["view", "0 to 90"]),
-        ({"engine": "motion"}, ["not in this version; available: physics"]),
+        ({"engine": "moton"}, ["engine", "did you mean 'motion'"]),
+        ({"motion": {"backbone": "someone/weights"}}, ["motion.backbone", "choose from: wan, svd, intragen"]),
+        ({"motion": {"model": "../weights"}}, ["motion", "unknown key 'model'"]),
+        ({"motion": {"seeds": 0}}, ["motion.seeds", "greater than or equal to 1"]),
+        ({"motion": {"box": [9, 9, 1, 1]}}, ["motion.box", "is empty"]),
         ({"format": 2}, ["format", "should be 1"]),
         ({"size": [64]}, ["size", "[width, height]"]),
         ({"ground": {"y": 1, "horizon": 2}}, ["ground", "below the horizon"]),
@@ -142,6 +156,10 @@ def test_a_fault_in_the_scene_is_named(folder, change, words):
         ({"path": [[0, 1, 1], [2, 2]]}, ["path", "all as"]),
         ({"path": [[1, 1, 1], [1, 2, 2]]}, ["times must rise"]),
         ({"path": [[-1, 1, 1]]}, ["before the video"]),
+        ({"generated": True}, ["add a path"]),
+        ({"generated": True, "path": [[1, 1]], "image": "photo.png"}, ["in no picture"]),
+        ({"generated": True, "path": [[1, 1]], "select": {"point": [1, 1]}}, ["in no picture"]),
+        ({"generated": True, "path": [[1, 1]]}, ["objects[0].generated", "only the intragen engine"]),
         ({"after": "relase"}, ["did you mean 'release'"]),
     ],
 )

@@ -18,25 +18,24 @@ from pipelines.scene.fields import (
     Size,
     Support,
     Whole,
-    not_yet,
     one_of,
     refuse_repeats,
     unknown,
 )
 from pipelines.scene.material import Material
+from pipelines.scene.motion import Method, Motion
 from pipelines.scene.paths import DrawnPath, Ease, Scales, Turns, eased, refuse_unordered, with_times
 from pipelines.scene.rigging import Change, Hinge, Poke, String
 from pipelines.scene.surroundings import CameraKey, Ground, Heat, KeyLight, Ledge, Water, Wind
 
 Shape = Literal["round", "flat", "ball", "sheet"]
+Engine = Literal["physics", "motion", "intragen"]
 
 Shrink = Annotated[Number, Field(ge=0.05, le=1)]
 """The share of its size that is left once it has been touched."""
 
 _VIEW_DEGREES = {"side": 0.0, "top": 90.0}
 _AXES = {"x": (1, 0, 0), "-x": (-1, 0, 0), "y": (0, 1, 0), "-y": (0, -1, 0), "z": (0, 0, 1), "-z": (0, 0, -1)}
-_ENGINES = ("physics",)
-_RESERVED_ENGINES = ("motion", "intragen")
 
 
 def _number_the_nameless(noun: str, items: object) -> object:
@@ -120,6 +119,8 @@ class SceneObject(Document):
     orientation: Orientation | None = None
     """Of an `image` that is a file of Gaussian splats."""
     select: Selection | None = None
+    generated: bool = False
+    """The object is not in the picture, and the intragen engine draws it at the start of its path."""
     material: Material = Material.of("rigid")
     becomes: Change | None = None
     shrink: Shrink = 1
@@ -154,6 +155,10 @@ class SceneObject(Document):
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
+        if self.generated and self.path is None:
+            raise ValueError("a generated object is drawn at the start of its path; add a path")
+        if self.generated and (self.inserted or self.select is not None or self.parts):
+            raise ValueError("a generated object is in no picture; remove its image, select and parts, or generated")
         if not self.inserted and (self.at is not None or self.width is not None):
             raise ValueError("at and width place an inserted picture; add an image, or remove them")
         if not self.inserted and (self.rotation or self.flip):
@@ -211,7 +216,9 @@ class Scene(Document):
     prompt: str = ""
     crop: Box | None = None
     size: Size | None = None
-    engine: str = "physics"
+    engine: Annotated[Engine, one_of("engine", *get_args(Engine))] = "physics"
+    motion: Motion = Motion()
+    """Only the motion engine reads it."""
     view: Literal["side", "top"] | Number = "side"
     fov: Number = Field(default=35, ge=5, le=100)
     """Degrees across the picture's long side."""
@@ -250,12 +257,15 @@ class Scene(Document):
         refuse_repeats("object name", (item.name for item in objects))
         return objects
 
-    @field_validator("engine")
-    @classmethod
-    def _check_engine(cls, engine: str) -> str:
-        if engine not in _ENGINES:
-            raise (not_yet if engine in _RESERVED_ENGINES else unknown)("engine", engine, _ENGINES)
-        return engine
+    @model_validator(mode="after")
+    def _check_generated(self) -> Self:
+        for index, item in enumerate(self.objects):
+            if item.generated and self.engine != "intragen":
+                raise ValueError(
+                    f"objects[{index}].generated (in {item.name!r}): only the intragen engine draws objects; "
+                    'set "engine": "intragen", or give the object an image or a selection'
+                )
+        return self
 
     @field_validator("view", mode="before")
     @classmethod
@@ -270,6 +280,12 @@ class Scene(Document):
     def pitch_degrees(self) -> float:
         """How far the camera looks down: 0 is level and 90 is straight down."""
         return _VIEW_DEGREES[self.view] if isinstance(self.view, str) else self.view
+
+    @property
+    def motion_method(self) -> Method:
+        """Unless it is given, Refine where an object is told how to move, since InteractMotion would not obey."""
+        directed = any(item.path or any(item.velocity) or item.spin or item.pokes for item in self.objects)
+        return self.motion.method or ("refine" if directed else "interact")
 
     @property
     def files(self) -> frozenset[Path]:

@@ -1,0 +1,111 @@
+"""A diffusers model's files: whether they are all on disk, and getting them."""
+
+import re
+import subprocess
+import sys
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from pipelines.errors import InputError, JostleError
+from pipelines.events import Progress
+from pipelines.motion.consent import Question, ask
+
+GB = 1e9
+
+_INDEX = "model_index.json"
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+_POLL_SECONDS = 0.3
+_DOWNLOAD = """
+import sys
+from huggingface_hub import snapshot_download
+try:
+    snapshot_download(sys.argv[1], allow_patterns=sys.argv[2:])
+except Exception as error:
+    print(type(error).__name__)
+"""
+
+
+@dataclass(frozen=True)
+class Weights:
+    """A `source` is a folder, or the name of a repository on Hugging Face."""
+
+    repository: str
+    parts: tuple[str, ...]
+    """The subfolders that hold weights."""
+    download_bytes: float
+    loaded_bytes: float
+    licence: str
+    variant: str | None = None
+    """The smaller of a repository's sets of files."""
+
+    def folder(self, source: str) -> Path | None:
+        """Where all of it is, if it is on disk. The network is not asked."""
+        from huggingface_hub import try_to_load_from_cache
+
+        folder = Path(source).expanduser()
+        if not folder.is_dir() and _HUB_NAME.fullmatch(source):
+            with suppress(ValueError):  # The hub has more rules for names.
+                index = try_to_load_from_cache(source, _INDEX)
+                folder = Path(index).parent if isinstance(index, str) else folder
+        return None if self._missing(folder) else folder
+
+    def variant_in(self, folder: Path) -> str | None:
+        return self.variant if any((folder / self.parts[0]).glob(f"*.{self.variant}*.safetensors")) else None
+
+    def fetch(self, source: str, title: str) -> Iterator[Progress]:
+        if self.folder(source):
+            return
+        folder = Path(source).expanduser()
+        if folder.is_dir() or not _HUB_NAME.fullmatch(source):
+            cause = f"it lacks {self._missing(folder)}" if folder.is_dir() else "there is no such folder"
+            raise InputError(f"{source}: {cause}; give a folder of {title} in diffusers' layout, or its hub name")
+        if (memory := psutil.virtual_memory().total) < self.loaded_bytes:
+            raise InputError(
+                f"{title} takes {self.loaded_bytes / GB:.0f} GB of memory, and this computer has {memory / GB:.0f} GB; "
+                "choose a smaller motion.backbone, or the physics engine"
+            )
+        size = f"about {self.download_bytes / GB:.1f} GB"
+        text = f"{title} is a download of {size} from huggingface.co/{source}, needed once (licence: {self.licence})"
+        ask(Question("download", self.download_bytes, text))
+        fault = yield from self._download(source, title)
+        if not self.folder(source):
+            raise JostleError(
+                f"could not download {source} ({fault or 'files are missing'}); check the name, the connection and "
+                "the free disk space, and if its page asks you to accept a licence, do so and run `hf auth login`"
+            )
+
+    def _download(self, source: str, title: str) -> Generator[Progress, None, str]:
+        """Returns the name of what went wrong. In a process of its own, since the hub's client cannot be stopped."""
+        from huggingface_hub import constants
+
+        store = Path(constants.HF_HUB_CACHE, f"models--{source.replace('/', '--')}", "blobs")
+        ending = f".{self.variant}*.safetensors" if self.variant else ".safetensors"
+        patterns = ["*.json", "tokenizer/*", *(f"{part}/*{ending}" for part in self.parts)]
+        command = [sys.executable, "-P", "-c", _DOWNLOAD, source, *patterns]
+        total = round(self.download_bytes / 1e6)
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+            try:
+                while True:
+                    with suppress(subprocess.TimeoutExpired):
+                        return process.communicate(timeout=_POLL_SECONDS)[0].strip()
+                    with suppress(FileNotFoundError):  # A file is renamed when it is whole.
+                        done = round(sum(file.stat().st_size for file in store.glob("*")) / 1e6)
+                        yield Progress(f"Downloading {title}, in MB", min(done, total), total)
+            finally:
+                process.kill()
+
+    def _missing(self, folder: Path) -> str | None:
+        if not (folder / _INDEX).is_file():
+            return _INDEX
+        return next((f"{part}'s safetensors files" for part in self.parts if not _whole(folder / part)), None)
+
+
+def _whole(part: Path) -> bool:
+    """Large weights come in files that are numbered like `-00001-of-00005`."""
+    names = [file.name for file in part.glob("*.safetensors") if file.is_file()]
+    counts = [int(found[1]) if (found := re.search(r"-of-(\d+)", name)) else 1 for name in names]
+    return any(counts.count(count) >= count for count in counts)
