@@ -1,9 +1,9 @@
-"""The Compare tab's charts. They have no background and mid-grey type, so they suit the light and the dark theme."""
+"""The studio's charts. They have no background and mid-grey type, so they suit the light and the dark theme."""
 
 import base64
 import html
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +13,7 @@ from plotly.subplots import make_subplots
 
 from pipelines.arrays import Floats, Pixels
 from pipelines.metrics import Score
+from pipelines.planner.frame_choice_terms import IN_VIEW
 
 Figure: TypeAlias = go.Figure
 
@@ -90,6 +91,36 @@ def space_time(slices: Sequence[tuple[str, Pixels]], seconds: float, *, upright:
     _style(figure, "Space-time slice along the dotted line. Click a video to move the line.")
     figure.update_yaxes(scaleanchor=False, showgrid=False).update_xaxes(showgrid=False)
     return figure.update_yaxes(title=f"% of the {'height' if upright else 'width'}", row=1, col=1)
+
+
+def still_over_time(report: Mapping[str, Any], fps: float) -> Figure:
+    """From a result's report: each frame's score as a stack of its terms, the shortlist, and the frame chosen."""
+    account, chosen = report["still"], report["still_frame"]
+    figure = go.Figure()
+    times = (np.arange(len(account["scores"])) / fps).round(4).tolist()
+    for n, (name, values) in enumerate((account["terms"] or {"score": account["scores"]}).items()):
+        if name == IN_VIEW:  # It is large and mostly constant, and would dwarf the others.
+            continue
+        line = {"color": pair_colour(n), "width": 1}
+        figure.add_scatter(x=times, y=values, name=_text(name), mode="lines", line=line, stackgroup="terms")
+    in_view = np.array(account["terms"].get(IN_VIEW, [0]), float)
+    base = float(np.nanmax(in_view))
+    if np.ptp(in_view):
+        lost = {"color": _INK, "width": 1}
+        figure.add_scatter(x=times, y=(in_view - base).round(3).tolist(), name="out of view", line=lost, fill="tozeroy")
+    shortlist = account["shortlist"]
+    figure.add_scatter(
+        x=[times[each["frame"]] for each in shortlist],
+        y=[round(each["score"] - base, 3) for each in shortlist],
+        name="candidates" if shortlist[0]["likeness"] is None else "with likeness",
+        mode="markers",
+        marker={"color": _INK, "size": [12 if each["frame"] == chosen else 6 for each in shortlist]},
+        cliponaxis=False,
+    )
+    figure.add_vline(times[chosen], line={"color": _INK, "dash": "dot", "width": 1})
+    _style(figure, f"Score over time: the still is at {times[chosen]:.2f} s", showlegend=True, hovermode="x")
+    figure.update_xaxes(title="seconds")
+    return figure.update_yaxes(title="score", rangemode="tozero")
 
 
 def _line(name: str, values: Floats, seconds: float, line: dict[str, Any]) -> go.Scatter:

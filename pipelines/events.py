@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from pipelines.arrays import Floats, Pixels
+from pipelines.window import Window
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,13 @@ class Frame:
     points: dict[str, tuple[float, float] | None]
     """Each object's tracked point in the result's pixels, or None where it is not seen."""
     interest: float
-    """How well the frame shows the interaction. The first frame with the most becomes the still."""
+    """How well the frame shows the interaction. The still is chosen among the frames with the most."""
     passes: Passes | None = None
     """Only where they were asked for."""
+    terms: dict[str, float] = field(default_factory=dict)
+    """What `interest` is the sum of, by name, for the report."""
+    boxes: dict[str, Window] = field(default_factory=dict)
+    """Where each object that is seen lies, so that its likeness to its photo can be measured."""
 
 
 @dataclass(frozen=True)

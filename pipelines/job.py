@@ -7,7 +7,8 @@ from pathlib import Path
 
 from pipelines import worker
 from pipelines.events import Event
-from pipelines.result import Result, write_result
+from pipelines.planner.frame_choice import Judge
+from pipelines.result import Extras, Production, Result, write_result
 from pipelines.scene import Scene
 
 
@@ -17,13 +18,16 @@ def render(
     *,
     on_event: Callable[[Event], object] = lambda _: None,
     protect: Iterable[Path] = (),
+    extras: Extras | None = None,
+    judge: Judge | None = None,
 ) -> Result:
     """Render the scene into `folder`. An exception from `on_event` cancels the job and leaves the folder as it was.
 
-    The result never replaces one of the scene's own files, nor one of those in `protect`.
+    The result never replaces one of the scene's own files, nor one of those in `protect`. The `extras` are written
+    with it, all or none. A `judge` picks the still from a shortlist; if it fails, the still is chosen without it.
     """
     with closing(perform(scene, on_event=on_event)) as running:
-        return write_result(scene, running, Path(folder), protect=protect)
+        return write_result(Production.of(scene, protect=protect), running, Path(folder), extras=extras, judge=judge)
 
 
 def perform(scene: Scene, *, on_event: Callable[[Event], object], passes: bool = False) -> Generator[Event, None, None]:

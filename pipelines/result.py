@@ -2,15 +2,17 @@
 
 import json
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from pipelines.errors import JostleError
-from pipelines.events import Event, Frame, Summary
+from pipelines.events import Event, Frame, Stopwatch, Summary
 from pipelines.media import VideoWriter, write_png
+from pipelines.planner.frame_choice import Judge, StillChooser
 from pipelines.scene import Scene, Track, Tracks
 from pipelines.staging import refuse_replacing, staged
 
@@ -40,55 +42,91 @@ class Result:
         return self.video, self.still, self.tracks, self.report
 
 
-def write_result(scene: Scene, events: Iterable[Event], folder: Path, *, protect: Iterable[Path] = ()) -> Result:
-    """Write all four files or none, holding no frame but the best so far."""
-    result = Result(folder)
+@dataclass(frozen=True)
+class Production:
+    """What a result needs to know of the job that makes it."""
+
+    names: tuple[str, ...]
+    """Of the objects, which are also their tracks' ids."""
+    fps: float
+    frames: int
+    engine: str
+    seed: int
+    inputs: Collection[Path] = ()
+    """Files that the result must not replace."""
+    by_likeness: bool = False
+    """Whether DINOv2 helps to choose the still."""
+
+    @classmethod
+    def of(cls, scene: Scene, *, protect: Iterable[Path] = ()) -> Self:
+        names, inputs = tuple(item.name for item in scene.objects), [*scene.files, *protect]
+        return cls(names, scene.fps, scene.frames, scene.engine, scene.seed, inputs, scene.engine == "motion")
+
+
+Extras = Mapping[str, Callable[[Path], object]]
+"""Further files of a result: each one's name, and a function that writes it at a given path after the last event."""
+
+
+def write_result(
+    production: Production,
+    events: Iterable[Event],
+    folder: Path,
+    *,
+    extras: Extras | None = None,
+    judge: Judge | None = None,
+) -> Result:
+    """Write the four files and the extras, or nothing, holding no frames but the candidates for the still."""
+    result, extras = Result(folder), extras or {}
     with staged(folder) as scratch:
-        refuse_replacing(result.files, inputs=[*scene.files, *protect])
-        _write(scene, events, Result(scratch))
+        refuse_replacing([*result.files, *(folder / name for name in extras)], inputs=production.inputs)
+        _write(production, events, StillChooser(production.frames, production.by_likeness, judge), Result(scratch))
+        for name, write in extras.items():
+            write(scratch / name)
     return result
 
 
-def _write(scene: Scene, events: Iterable[Event], result: Result) -> None:
-    started = time.perf_counter()
-    encoding_seconds = 0.0
-    points: dict[str, list[tuple[float, float] | None]] = {item.name: [] for item in scene.objects}
-    count = still_index = 0
-    still: Frame | None = None
+def _write(production: Production, events: Iterable[Event], chooser: StillChooser, result: Result) -> None:
+    started, clock = time.perf_counter(), Stopwatch()
+    points: dict[str, list[tuple[float, float] | None]] = {name: [] for name in production.names}
+    count = 0
     summary: Summary | None = None
 
-    with VideoWriter(result.video, fps=scene.fps) as video:
+    with VideoWriter(result.video, fps=production.fps) as video:
         for event in events:
             if isinstance(event, Frame):
-                if still is None or event.interest > still.interest:
-                    still, still_index = replace(event, pixels=event.pixels.copy()), count
+                with clock("still"):
+                    chooser.see(event)
                 for name, track in points.items():
                     point = event.points[name]
                     track.append(None if point is None else (round(float(point[0]), 3), round(float(point[1]), 3)))
                 count += 1
-                received = time.perf_counter()
-                video.write(event.pixels)
-                encoding_seconds += time.perf_counter() - received
+                with clock("encoding"):
+                    video.write(event.pixels)
             elif isinstance(event, Summary):
                 summary = event
-        if still is None or summary is None or count != scene.frames:
-            raise JostleError(f"the {scene.engine} engine stopped early, after {count} of {scene.frames} frames")
+        if summary is None or count != production.frames:
+            raise JostleError(
+                f"the {production.engine} engine stopped early, after {count} of {production.frames} frames"
+            )
+        with clock("still"):
+            still = chooser.choose()
         received = time.perf_counter()
         write_png(result.still, still.pixels)
-    encoding_seconds += time.perf_counter() - received
+    clock.seconds["encoding"] += time.perf_counter() - received
 
     height, width = still.pixels.shape[:2]
     tracks = tuple(Track(id=name, points=tuple(track)) for name, track in points.items())
-    document = Tracks(width=width, height=height, fps=scene.fps, tracks=tracks)
+    document = Tracks(width=width, height=height, fps=production.fps, tracks=tracks)
     result.tracks.write_text(json.dumps(document.model_dump()) + "\n", encoding="utf-8")
     report = {
-        "engine": scene.engine,
+        "engine": production.engine,
         "device": summary.device,
-        "seed": scene.seed,
-        "still_frame": still_index,
-        "seconds": {stage: round(s, 3) for stage, s in (summary.seconds | {"encoding": encoding_seconds}).items()},
+        "seed": production.seed,
+        "still_frame": still.frame,
+        "seconds": {stage: round(s, 3) for stage, s in (summary.seconds | clock.seconds).items()},
         "total_seconds": round(time.perf_counter() - started, 3),
         "details": summary.details,
+        "still": still.account,
     }
     result.report.write_text(json.dumps(report, indent=2, default=_from_numpy) + "\n", encoding="utf-8")
 

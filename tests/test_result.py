@@ -10,12 +10,13 @@ import pytest
 from pipelines.errors import InputError, JostleError
 from pipelines.events import Frame, Progress, Summary
 from pipelines.media import read_picture
-from pipelines.result import write_result
+from pipelines.result import Production, write_result
 from pipelines.scene import Scene
 
 
-def scene_of(frames=4, background="photo.png"):
-    return Scene(background=background, objects=[{"name": "ball"}], frames=frames, fps=25, seed=7)
+def production(frames=4, background="photo.png", protect=()):
+    scene = Scene(background=background, objects=[{"name": "ball"}], frames=frames, fps=25, seed=7)
+    return Production.of(scene, protect=protect)
 
 
 def events(interests=(0, 2, 2, 1), *, failure=None):
@@ -36,7 +37,7 @@ def contents(folder):
 def test_the_four_files(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     (tmp_path / "video.mp4").write_text("an earlier take")
-    result = write_result(scene_of(), events(), tmp_path)
+    result = write_result(production(), events(), tmp_path)
 
     assert set(tmp_path.iterdir()) == {*result.files, tmp_path / "notes.txt"}
     with av.open(result.video) as video:
@@ -51,7 +52,7 @@ def test_the_four_files(tmp_path):
     }
     report = json.loads(result.report.read_text())
     assert (report["engine"], report["device"], report["seed"], report["still_frame"]) == ("physics", "cpu", 7, 1)
-    assert report["seconds"].keys() == {"simulation", "encoding"}
+    assert report["seconds"].keys() == {"simulation", "still", "encoding"}
     assert report["details"] == {"particles": 12}
 
 
@@ -65,16 +66,16 @@ def test_the_four_files(tmp_path):
 )
 @pytest.mark.parametrize("folder", ["earlier", "empty", "new/deep"])
 def test_a_failure_leaves_everything_as_it_was(tmp_path, folder, failure, raised):
-    write_result(scene_of(), events(), tmp_path / "earlier")
+    write_result(production(), events(), tmp_path / "earlier")
     (tmp_path / "empty").mkdir()
     before = contents(tmp_path)
     with pytest.raises(raised):
-        write_result(scene_of(), events([1, 2], failure=failure), tmp_path / folder)
+        write_result(production(), events([1, 2], failure=failure), tmp_path / folder)
     assert contents(tmp_path) == before
 
 
 def test_a_file_that_cannot_be_replaced_brings_the_others_back(tmp_path, monkeypatch):
-    result = write_result(scene_of(), events(), tmp_path)
+    result = write_result(production(), events(), tmp_path)
     result.report.unlink()
     before = contents(tmp_path)
     replace = Path.replace
@@ -86,23 +87,40 @@ def test_a_file_that_cannot_be_replaced_brings_the_others_back(tmp_path, monkeyp
 
     monkeypatch.setattr(Path, "replace", replace_unless_open_in_a_player)
     with pytest.raises(JostleError, match="in use"):
-        write_result(scene_of(frames=2), events([1, 0]), tmp_path)
+        write_result(production(frames=2), events([1, 0]), tmp_path)
     assert contents(tmp_path) == before
 
 
 def test_a_short_video_is_not_a_result(tmp_path):
     with pytest.raises(JostleError, match="4 of 5 frames"):
-        write_result(scene_of(frames=5), events(), tmp_path)
+        write_result(production(frames=5), events(), tmp_path)
     assert contents(tmp_path) == {}
 
 
 def test_inputs_are_never_replaced(tmp_path):
-    result = write_result(scene_of(), events(), tmp_path)
+    result = write_result(production(), events(), tmp_path)
     before = contents(tmp_path)
     with pytest.raises(InputError, match=r"still\.png: the result would replace this input"):
-        write_result(scene_of(background=result.still), events(), tmp_path)
+        write_result(production(background=result.still), events(), tmp_path)
     with pytest.raises(InputError, match=r"report\.json: the result would replace this input"):
-        write_result(scene_of(), events(), tmp_path, protect=[result.report])
+        write_result(production(protect=[result.report]), events(), tmp_path)
+    assert contents(tmp_path) == before
+
+
+def test_extra_files_come_and_go_with_the_rest(tmp_path):
+    clip = Production(names=("ball",), fps=25, frames=4, engine="intragen", seed=1)
+    write_result(clip, events(), tmp_path, extras={"plan.json": lambda file: file.write_text("first")})
+    before = contents(tmp_path)
+    assert before[tmp_path / "plan.json"] == b"first"
+
+    def fail(file):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    extras = {"plan.json": lambda file: file.write_text("second"), "scene.json": fail}
+    with pytest.raises(JostleError, match="nothing was written"):
+        write_result(clip, events([3, 0, 0, 0]), tmp_path, extras=extras)
+    with pytest.raises(InputError, match=r"plan\.json: the result would replace this input"):
+        write_result(production(protect=[tmp_path / "plan.json"]), events(), tmp_path, extras=extras)
     assert contents(tmp_path) == before
 
 
@@ -110,9 +128,9 @@ def test_something_else_in_the_way_is_refused(tmp_path):
     (tmp_path / "file").write_text("mine")
     (tmp_path / "video.mp4").mkdir()
     with pytest.raises(InputError, match="cannot use this as a folder"):
-        write_result(scene_of(), events(), tmp_path / "file")
+        write_result(production(), events(), tmp_path / "file")
     with pytest.raises(InputError, match="a folder is in the result's way"):
-        write_result(scene_of(), events(), tmp_path)
+        write_result(production(), events(), tmp_path)
     assert contents(tmp_path) == {tmp_path / "file": b"mine", tmp_path / "video.mp4": False}
 
 
@@ -127,5 +145,5 @@ def test_frames_are_not_kept(tmp_path):
         assert sum(frame() is not None for frame in seen) <= 2
         yield Summary("cpu", {})
 
-    write_result(scene_of(frames=50), fresh_frames(), tmp_path)
+    write_result(production(frames=50), fresh_frames(), tmp_path)
     assert len(seen) == 50

@@ -2,13 +2,14 @@
 
 import socket
 import sys
-from collections.abc import Callable
-from contextlib import redirect_stdout
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout, suppress
 from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.functional import interpolate, normalize
 
 from pipelines.arrays import Floats, Pixels
 from pipelines.errors import JostleError
@@ -16,6 +17,7 @@ from pipelines.errors import JostleError
 DINO = "facebook/dinov2-small"
 _IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _PATIENCE_SECONDS = 10
+_BATCH = 16
 _DEVICE = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
@@ -32,14 +34,20 @@ def inception_features(wanted: Pixels, given: Pixels) -> Floats:
     return _network(_load_inception, "Inception's weights from github.com")(_batch(wanted, given)).cpu().numpy()
 
 
-@torch.inference_mode()
 def dino(wanted: Pixels, given: Pixels) -> float:
     """The cosine between DINOv2's class tokens for the whole pictures."""
+    first, second = dino_features([wanted, given])
+    return float(first @ second)
+
+
+@torch.inference_mode()
+def dino_features(pictures: Sequence[Pixels], *, side: int = 224) -> Floats:
+    """(n, 384) class tokens of unit length, for pictures of any sizes, each stretched to a square of this side."""
     model = _network(_load_dino, f"{DINO} from Hugging Face")
-    squares = torch.nn.functional.interpolate(_batch(wanted, given) / 255, (224, 224), mode="bilinear", antialias=True)
+    squares = torch.cat([interpolate(_batch(p) / 255, (side, side), mode="bilinear", antialias=True) for p in pictures])
     mean, deviation = torch.tensor(_IMAGENET, device=_DEVICE)[..., None, None]
-    first, second = model((squares - mean) / deviation).pooler_output
-    return float(torch.cosine_similarity(first, second, dim=0))
+    tokens = [model((batch - mean) / deviation).pooler_output for batch in squares.split(_BATCH)]
+    return normalize(torch.cat(tokens)).cpu().numpy()
 
 
 def frechet_distance(wanted: Floats, given: Floats) -> float | None:
@@ -76,6 +84,8 @@ def _load_inception() -> torch.nn.Module:
 def _load_dino() -> torch.nn.Module:
     from transformers import Dinov2Model
 
+    with suppress(OSError):  # The network is asked only if the model is not on disk yet.
+        return Dinov2Model.from_pretrained(DINO, local_files_only=True)
     return Dinov2Model.from_pretrained(DINO)
 
 

@@ -2,15 +2,18 @@
 
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from pipelines import worker
-from pipelines.arrays import Pixels
+from pipelines.arrays import Floats, Pixels
 from pipelines.events import Event, Frame, Passes, Progress, Stopwatch, Summary
 from pipelines.media import read_picture
 from pipelines.perception.cutouts.cast import Cast, gather
 from pipelines.perception.lifting.camera import Camera
 from pipelines.perception.masks import size_of
+from pipelines.planner.frame_choice_terms import simulated_terms
 from pipelines.render.lens import Lens, drawn_size
 from pipelines.render.passes import whole
 from pipelines.scene import Framing, Scene
@@ -26,10 +29,13 @@ class Shot:
     pixels: Pixels
     points: dict[str, tuple[float, float] | None]
     drama: float
+    """1 while things touch, plus their strain, from 0 to 1."""
     passes: tuple[Camera, Window, Passes] | None = None
+    spans: dict[str, Floats] = field(default_factory=dict)
+    """(2, 2) the corners of each object's box, which may reach outside the picture."""
 
     def over(self, photo: Pixels, lens: Lens | None = None) -> Frame:
-        frame, points, passes = photo.copy(), self.points, None
+        frame, points, spans, passes = photo.copy(), self.points, self.spans, None
         frame[self.window.index] = self.pixels
         if self.passes:
             camera, window, patch = self.passes
@@ -37,8 +43,16 @@ class Shot:
         if lens:
             frame, points = lens.picture(frame), {name: lens.point(point) for name, point in points.items()}
             passes = lens.passes(passes, frame) if passes else None
-        in_view = sum(point is not None for point in points.values()) / max(len(points), 1)
-        return Frame(frame, points, 4 * in_view + self.drama, passes)
+            to_result = lens.result.scale / lens.drawn.scale
+            spans = {name: lens.viewport.to_view(span * to_result, lens.frame) for name, span in spans.items()}
+        boxes = {name: box for name, span in spans.items() if (box := Window.spanning(span, size_of(frame)))}
+        shares = {
+            name: min(np.prod(box.size) / max(np.ptp(spans[name], 0).prod(), 1), 1) for name, box in boxes.items()
+        }
+        in_view = [None if point is None else float(shares.get(name, 1)) for name, point in points.items()]
+        touching = self.drama >= 1
+        terms = simulated_terms(in_view, touching=touching, strain=self.drama - touching)
+        return Frame(frame, points, sum(terms.values()), passes, terms, boxes)
 
 
 def run(scene: Scene, *, passes: bool = False, preview: bool = False) -> Generator[Event, None, None]:

@@ -4,7 +4,9 @@ from collections.abc import Generator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from pipelines.arrays import Floats
+import numpy as np
+
+from pipelines.arrays import Floats, Ints
 from pipelines.events import Progress, Stopwatch, Summary
 from pipelines.perception.cutouts.cast import Cast
 from pipelines.perception.lifting.camera import Camera
@@ -17,6 +19,7 @@ from pipelines.physics.preview import staged
 from pipelines.physics.simulation import Simulation
 from pipelines.render.backdrop import Backdrop
 from pipelines.render.flow.painter import Painter
+from pipelines.render.layer import Layer
 from pipelines.render.light import Light
 from pipelines.render.renderer import Pose, Renderer
 from pipelines.render.shrinking import Shrinker
@@ -26,6 +29,8 @@ from pipelines.scene import Scene
 
 if TYPE_CHECKING:
     from pipelines.render.splats.painter import SplatPainter
+
+_SPAN_POINTS = 500  # of a mesh, which are enough to find its box
 
 
 def perform(
@@ -78,9 +83,13 @@ def perform(
                 layers += [layer for n, painter in splats.items() for layer in painter.layers(moved=n in moved)]
                 window, pixels, seen = renderer.draw(list(poses.values()), layers, strings)
                 points = {f.item.name: _pixel(camera, places[n]) if seen[n] else None for n, f in enumerate(figures)}
-                # Among equals, the frame nearest the middle makes the best still.
-                drama = float(simulation.drama() - 0.001 * abs(frame / scene.frames - 0.5))
-                shot = Shot(window, pixels, points, drama, (camera, *renderer.passes()) if passes else None)
+                spans = {
+                    figure.item.name: span
+                    for n, figure in enumerate(figures)
+                    if seen[n] and (span := _span(camera, n, poses[n][0], renderer.meshes[n].parts, layers)) is not None
+                }
+                drawn = (camera, *renderer.passes()) if passes else None
+                shot = Shot(window, pixels, points, float(simulation.drama()), drawn, spans)
             elif shot.passes:
                 still = replace(shot.passes[2], flow=0 * shot.passes[2].flow)
                 shot = replace(shot, passes=(camera, shot.passes[1], still))
@@ -112,6 +121,19 @@ def _cords(simulation: Simulation, figures: list[Figure], cast: Cast) -> list[tu
                 tied = cord.tied[None]
                 cords.append((cord, simulation.follow(index, tied, tied, figure.relief.sample(tied)[1])))
     return cords
+
+
+def _span(camera: Camera, figure: int, points: Floats, parts: Ints, layers: list[Layer]) -> Floats | None:
+    """(2, 2) the corners of the box around a figure's mesh and the layers that stand for parts of it."""
+    some = slice(None, None, 1 + len(points) // _SPAN_POINTS)
+    pixels, depths = camera.project(points[some])
+    drawn, corners = depths > 0, []
+    for layer in layers:
+        if layer.window and figure in layer.replaces:
+            drawn &= ~layer.replaces[figure][parts[some]]
+            corners.append(layer.window.box.reshape(2, 2))
+    pixels = np.concatenate([pixels[drawn], *corners])
+    return np.stack([pixels.min(0), pixels.max(0)]) if len(pixels) else None
 
 
 def _pixel(camera: Camera, point: Floats) -> tuple[float, float] | None:
