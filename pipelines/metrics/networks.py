@@ -3,7 +3,7 @@
 import socket
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from functools import cache
 from typing import Any
 
@@ -84,9 +84,9 @@ def _load_inception() -> torch.nn.Module:
 def _load_dino() -> torch.nn.Module:
     from transformers import Dinov2Model
 
-    with suppress(OSError):  # The network is asked only if the model is not on disk yet.
-        return Dinov2Model.from_pretrained(DINO, local_files_only=True)
-    return Dinov2Model.from_pretrained(DINO)
+    from pipelines.planner.models import pretrained
+
+    return pretrained(Dinov2Model.from_pretrained, DINO)
 
 
 def _network(load: Callable[[], torch.nn.Module], weights: str) -> Any:
@@ -105,6 +105,6 @@ def _try_once(load: Callable[[], torch.nn.Module]) -> torch.nn.Module | str:
         with redirect_stdout(sys.stderr):  # It also announces downloads where the scores are printed.
             return load().eval().to(_DEVICE)
     except Exception as error:  # noqa: BLE001  # The libraries pass on whatever their transports raise.
-        return type(error).__name__
+        return type(error.__cause__ or error).__name__
     finally:
         socket.setdefaulttimeout(usual)
