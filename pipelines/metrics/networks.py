@@ -3,8 +3,9 @@
 import socket
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -82,11 +83,18 @@ def _load_inception() -> torch.nn.Module:
 
 
 def _load_dino() -> torch.nn.Module:
+    from huggingface_hub import try_to_load_from_cache
     from transformers import Dinov2Model
+    from transformers.utils import logging
 
-    from pipelines.planner.models import pretrained
-
-    return pretrained(Dinov2Model.from_pretrained, DINO)
+    stored = try_to_load_from_cache(DINO, "model.safetensors")
+    if not isinstance(stored, str):
+        return Dinov2Model.from_pretrained(DINO)
+    with ExitStack() as quiet:  # From disk it needs neither the network nor a progress bar.
+        if logging.is_progress_bar_enabled():
+            logging.disable_progress_bar()
+            quiet.callback(logging.enable_progress_bar)
+        return Dinov2Model.from_pretrained(Path(stored).parent)
 
 
 def _network(load: Callable[[], torch.nn.Module], weights: str) -> Any:
@@ -105,6 +113,6 @@ def _try_once(load: Callable[[], torch.nn.Module]) -> torch.nn.Module | str:
         with redirect_stdout(sys.stderr):  # It also announces downloads where the scores are printed.
             return load().eval().to(_DEVICE)
     except Exception as error:  # noqa: BLE001  # The libraries pass on whatever their transports raise.
-        return type(error.__cause__ or error).__name__
+        return type(error).__name__
     finally:
         socket.setdefaulttimeout(usual)
