@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 FORMAT = 1
 MANIFEST = "dataset.json"
 SUFFIX = ".safetensors"
+MOST_OBJECTS = 255
+"""As many as a mask's byte can tell apart."""
 
 
 @dataclass(frozen=True)
@@ -68,11 +70,13 @@ def _deflate(array: NDArray[Any]) -> bytes:
 class Sample:
     """One clip. Its frames stay on disk until they are asked for; `indices` are frame numbers, by default all."""
 
+    _stored: Any
+
     def __init__(self, file: Path) -> None:
         self.file = file
         self._backdrop: Pixels | None = None
         try:
-            self._stored: Any = safe_open(file, "np")
+            self._stored = safe_open(file, "np")
             about = json.loads((self._stored.metadata() or {})["jostle"])
         except (OSError, SafetensorError, KeyError, ValueError) as error:
             raise self._damaged(error) from error
@@ -152,10 +156,14 @@ class Dataset:
 def open_dataset(folder: Path | str) -> Dataset:
     folder = Path(folder)
     settings = _read_settings(folder)
-    files = tuple(sorted(folder.glob(f"[!.]*{SUFFIX}")))
+    files = _clip_files(folder)
     if not files:
         raise InputError(f"{folder}: this data set has no clips yet; run `jostle dataset` again to make them")
     return Dataset(files, tuple(settings["size"]), settings["frames"], settings["fps"])
+
+
+def _clip_files(folder: Path) -> tuple[Path, ...]:
+    return tuple(sorted(folder.glob(f"[!.]*{SUFFIX}")))
 
 
 def _read_settings(folder: Path) -> dict[str, Any]:
@@ -176,15 +184,21 @@ class DatasetWriter:
         self._manifest = json.dumps({"format": FORMAT, **settings})
         if (folder / MANIFEST).exists():
             begun, asked = _read_settings(folder), json.loads(self._manifest)
-            changed = [key for key in begun if key in asked and begun[key] != asked[key]]
+            changed = [key for key in begun if key != "fps" and begun[key] != asked.get(key, begun[key])]
             if changed:
                 were = ", ".join(f"{key} {json.dumps(begun[key])}" for key in changed)
                 raise InputError(f"{folder}: this data set was begun with {were}; use the same, or another folder")
-        elif any(folder.glob(f"*{SUFFIX}")):
+        elif _clip_files(folder):
             raise InputError(f"{folder}: holds {SUFFIX} files but no {MANIFEST}; choose another folder")
 
     def has(self, name: str) -> bool:
         return (self._folder / f"{name}{SUFFIX}").exists()
+
+    def names(self) -> list[str]:
+        return [file.stem for file in _clip_files(self._folder)]
+
+    def remove(self, name: str) -> None:
+        (self._folder / f"{name}{SUFFIX}").unlink()
 
     def write(self, name: str, clip: bytes) -> None:
         """The clip appears whole or not at all."""

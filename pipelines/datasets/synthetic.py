@@ -11,6 +11,7 @@ from pipelines.datasets.drawing.film import Backdrop, draw_backdrop, film
 from pipelines.datasets.kinds import CATALOGUE, KINDS
 from pipelines.datasets.store import ClipPacker
 from pipelines.datasets.world import SECONDS, Setting
+from pipelines.errors import InputError
 
 _CACHED_RAYS = 12_000_000
 """About 100 MB: every backdrop at 128 pixels, or one at 1080."""
@@ -23,6 +24,12 @@ class Recipe:
     frames: int = 32
     seed: int = 0
     kinds: tuple[str, ...] = KINDS
+
+    def __post_init__(self) -> None:
+        if max(self.size) > 2 * min(self.size):
+            raise InputError(
+                "--size: one side of a simulated clip can be at most twice the other; choose a squarer size"
+            )
 
     @property
     def fps(self) -> float:

@@ -130,7 +130,7 @@ def heading(angle: float | Floats) -> Floats:
 
 def spaced(candidates: Floats, count: int, gap: float) -> Floats:
     """The first `count` of these points that keep this far apart, or as many as do."""
-    chosen = []
+    chosen: list[Floats] = []
     while len(candidates) and len(chosen) < count:
         chosen.append(candidates[0])
         candidates = candidates[np.linalg.norm(candidates[:, :2] - candidates[0, :2], axis=1) > gap]

@@ -57,7 +57,7 @@ class Camera:
     def sees(self, points: Floats, *, margin_m: float) -> Mask:
         """Whether each point of the world lies this far inside the picture."""
         inside = np.divide(self.size, 2) - margin_m * min(self.size) / SPAN_M
-        return (np.abs(self.project(points) - np.divide(self.size, 2)) < inside).all(-1)
+        return np.asarray((np.abs(self.project(points) - np.divide(self.size, 2)) < inside).all(-1))
 
     def scatter(self, rng: np.random.Generator, count: int, *, height: Floats | float, margin_m: float) -> Floats:
         """(count, 3) points at this height that are spread evenly over the picture."""

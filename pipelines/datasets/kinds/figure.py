@@ -1,6 +1,7 @@
 """A jointed footballer, and the poses of running, kicking and diving. It faces +y, and its origin is at the waist."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ def figure(kit: Colour, scale: float) -> str:
     """An MJCF body whose joints are in the order of `Poses.table`."""
 
     def part(radius: float, colour: Colour | Floats, *ends: float) -> str:
-        place = {"pos" if len(ends) == 3 else "fromto": np.multiply(ends, scale)}
+        place: dict[str, Any] = {"pos" if len(ends) == 3 else "fromto": np.multiply(ends, scale)}
         shape = "sphere" if len(ends) == 3 else "capsule"
         return geom(shape, radius * scale, colour, **place)
 

@@ -20,14 +20,19 @@ GRAVITY = 1.7
 def _pitch(setting: Setting, bar: float) -> str:
     grass, white, back = np.array(setting.surface), (232, 234, 236), LINE + DEPTH
     chalk = 0.5 * grass + 0.5 * 235
-    lines = [(0, LINE, 2, 0), (0, LINE - 0.24, 0.48, 0), (0, -0.42, 0.9, 0), (0, -0.14, 0.008, 0.008)]
+    lines: list[tuple[float, ...]] = [
+        (0, LINE, 2, 0),
+        (0, LINE - 0.24, 0.48, 0),
+        (0, -0.42, 0.9, 0),
+        (0, -0.14, 0.008, 0.008),
+    ]
     parts = [
         geom("plane", (0, 0, 0.28), setting.surface, Finish.STRIPED),
         ornament("box", (POST, DEPTH / 2, 0.0005), 0.75 * grass, pos=(0, LINE + DEPTH / 2, 0)),
         geom("capsule", 0.011, white, fromto=(-POST, LINE, bar, POST, LINE, bar)),
         ornament("capsule", 0.006, chalk, fromto=(-POST, back, 0.006, POST, back, 0.006)),
     ]
-    net = {"solref": (-2500, -140), "priority": 1}
+    net: dict[str, Any] = {"solref": (-2500, -140), "priority": 1}
     parts.append(geom("box", (POST, 0.02, bar / 2), None, pos=(0, back + 0.02, bar / 2), **net))
     for side in (-1, 1):
         x = side * POST

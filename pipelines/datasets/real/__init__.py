@@ -1,0 +1,1 @@
+"""Real videos as clips of a data set."""
