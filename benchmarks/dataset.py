@@ -19,7 +19,7 @@ from pipelines.datasets.synthetic import Recipe, make_clip
 
 
 def measure(recipe: Recipe, clips: int, folder: Path) -> list[float]:
-    """Per clip: seconds to make, and kilobytes. Then CPU milliseconds to open, and to read a frame, a mask and a flow."""
+    """Per clip: CPU seconds to make, and kilobytes. Then milliseconds to open, and to read a frame, mask and flow."""
     files = [folder / f"{recipe.kinds[0]}{index}" for index in range(clips)]
     began = time.process_time()
     stored = sum(file.write_bytes(make_clip(recipe, index)) for index, file in enumerate(files))

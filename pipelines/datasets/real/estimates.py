@@ -8,7 +8,9 @@ import numpy as np
 from pipelines.arrays import Floats, Pixels
 from pipelines.datasets.store import Layers
 from pipelines.metrics.tracking.foreground import foreground
+from pipelines.metrics.tracking.plate import clean_plate
 
+_PLATE_FRAMES = 16
 _DISC = 0.025
 """Of the picture's short side: the radius of the mask of an object that does not stand out from the backdrop."""
 
@@ -17,17 +19,20 @@ def median_frame(frames: Pixels) -> Pixels:
     return np.partition(frames, len(frames) // 2, axis=0)[len(frames) // 2]
 
 
-def estimate_layers(frames: Pixels, backdrop: Pixels, points: Floats) -> Iterator[Layers]:
+def estimate_layers(frames: Pixels, points: Floats) -> Iterator[Layers]:
     """`points` are (objects, frames, 2), NaN where not seen."""
     estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    if min(backdrop.shape[:2]) <= 256:
+    if min(frames.shape[1:3]) <= 256:
         estimator.setFinestScale(0)  # The preset stops at half the size, where small objects are lost.
+    # An object that lingers is in the median frame, but not in the tracker's plate.
+    everywhere = np.ones(frames.shape[1:3], np.uint8)
+    plate = clean_plate([(frame, everywhere) for frame in frames[:: -(-len(frames) // _PLATE_FRAMES)]])
     greys = [cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in frames]
     for index, frame in enumerate(frames):
         flow = np.zeros((*frame.shape[:2], 2), np.float32)
         if index:
             flow -= estimator.calc(greys[index], greys[index - 1], flow.copy())
-        yield Layers(frame, _mask(frame, backdrop, points[:, index]), flow)
+        yield Layers(frame, _mask(frame, plate, points[:, index]), flow)
 
 
 def _mask(frame: Pixels, backdrop: Pixels, points: Floats) -> Pixels:

@@ -102,9 +102,8 @@ def _draft(pictures: Sequence[Pixels], tracks: Trajectories, size: tuple[int, in
         return picture[top:bottom, left:right]
 
     frames = np.array([cropped(_resized(picture, cover)) for picture in pictures])
-    backdrop = median_frame(frames)
-    packer = ClipPacker(backdrop)
-    for layers in estimate_layers(frames, backdrop, tracks.points):
+    packer = ClipPacker(median_frame(frames))
+    for layers in estimate_layers(frames, tracks.points):
         packer.add(layers)
     return Draft(packer, tracks, cropped(pictures[len(pictures) // 2]))
 
