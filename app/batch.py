@@ -1,5 +1,6 @@
 """`jostle render` and `jostle export`: scene files to folders, with progress in the terminal."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from rich.console import Console
 from pipelines import job
 from pipelines.errors import InputError, JostleError
 from pipelines.events import Event, Frame, Progress
+from pipelines.motion.consent import Question, answering
 from pipelines.scene import Scene, load_scene
 
 
@@ -52,19 +54,22 @@ def export_file(file: Path, target: str, folder: Path, *, motion_blur: float) ->
     from pipelines.export import export
 
     scene = load_scene(file)
-    with _watched(file, scene) as show:
+    with watched(file, scene) as show:
         return export(scene, target, folder, motion_blur=motion_blur, on_event=show, protect=[file])
 
 
 def _render_file(file: Path, folder: Path, *, protect: Sequence[Path]) -> None:
     scene = load_scene(file)
-    with _watched(file, scene) as show:
+    with watched(file, scene) as show:
         job.render(scene, folder, on_event=show, protect=protect)
 
 
 @contextmanager
-def _watched(file: Path, scene: Scene) -> Iterator[Callable[[Event], None]]:
-    """Yield a function that shows events on a progress bar. A failure in the block gets the file's name."""
+def watched(file: Path, scene: Scene) -> Iterator[Callable[[Event], None]]:
+    """Yield a function that shows events on a progress bar. A failure in the block gets the file's name.
+
+    A question in the block, such as before a large download, is asked in the terminal, if there is one.
+    """
     console = Console(stderr=True)
     with bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
@@ -82,9 +87,19 @@ def _watched(file: Path, scene: Scene) -> Iterator[Callable[[Event], None]]:
             if isinstance(event, Frame):
                 bar.advance(task)
             elif isinstance(event, Progress):
-                bar.update(task, stage=event.stage)
+                count = "" if event.total in {1, scene.frames} else f" ({event.done}/{event.total})"
+                bar.update(task, stage=event.stage + count)
+
+        def answer(question: Question) -> bool:
+            if not (sys.stdin.isatty() and console.is_terminal):
+                return False
+            bar.stop()
+            agreed = typer.confirm(f"{question.text}. Go ahead?", err=True)
+            bar.start()
+            return agreed
 
         try:
-            yield show
+            with answering(answer):
+                yield show
         except JostleError as error:
             raise type(error)(f"{file}: {error}") from error

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Protocol
 from pipelines.arrays import Floats, Pixels
 from pipelines.errors import InputError
 from pipelines.events import Progress
+from pipelines.motion.cost import PATIENCE, seconds_for
 from pipelines.motion.weights import GB, Weights
 from pipelines.scene.fields import not_yet
 
@@ -167,7 +168,10 @@ def choose(name: str | None = None) -> Traits:
 
 def can_run() -> bool:
     """Whether a general video model can run here without asking anything. Without one on disk, torch is not needed."""
-    return any(_on_disk()) and has_gpu()
+    if not (any(_on_disk()) and has_gpu()):
+        return False
+    traits = choose()
+    return seconds_for(traits.operations * traits.steps * traits.seeds) <= PATIENCE
 
 
 def has_gpu() -> bool:

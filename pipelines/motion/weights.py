@@ -17,7 +17,7 @@ from pipelines.motion.consent import Question, ask
 GB = 1e9
 
 _INDEX = "model_index.json"
-_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+_HUB_NAME = re.compile(r"(?!.*(--|\.\.|\.git$))\w[\w.-]*\b/\w[\w.-]{0,95}\b", re.ASCII)
 _POLL_SECONDS = 0.3
 _DOWNLOAD = """
 import sys
@@ -47,10 +47,11 @@ class Weights:
         from huggingface_hub import try_to_load_from_cache
 
         folder = Path(source).expanduser()
-        if not folder.is_dir() and _HUB_NAME.fullmatch(source):
-            with suppress(ValueError):  # The hub has more rules for names.
-                index = try_to_load_from_cache(source, _INDEX)
-                folder = Path(index).parent if isinstance(index, str) else folder
+        if self._on_hub(source):
+            index = try_to_load_from_cache(source, _INDEX)
+            if not isinstance(index, str):
+                return None
+            folder = Path(index).parent
         return None if self._missing(folder) else folder
 
     def variant_in(self, folder: Path) -> str | None:
@@ -60,7 +61,7 @@ class Weights:
         if self.folder(source):
             return
         folder = Path(source).expanduser()
-        if folder.is_dir() or not _HUB_NAME.fullmatch(source):
+        if not self._on_hub(source):
             cause = f"it lacks {self._missing(folder)}" if folder.is_dir() else "there is no such folder"
             raise InputError(f"{source}: {cause}; give a folder of {title} in diffusers' layout, or its hub name")
         if (memory := psutil.virtual_memory().total) < self.loaded_bytes:
@@ -97,6 +98,10 @@ class Weights:
                         yield Progress(f"Downloading {title}, in MB", min(done, total), total)
             finally:
                 process.kill()
+
+    def _on_hub(self, source: str) -> bool:
+        """A folder that only happens to be named like the model's own repository is never loaded."""
+        return source == self.repository or bool(_HUB_NAME.fullmatch(source) and not Path(source).is_dir())
 
     def _missing(self, folder: Path) -> str | None:
         if not (folder / _INDEX).is_file():
