@@ -297,3 +297,10 @@ def test_a_frame_between_two_has_the_object_once_and_on_its_way():
     (found,) = Between(first, second).at(1 / 3, (first, second))
     faded = cv2.addWeighted(first, 2 / 3, second, 1 / 3, 0)
     assert cv2.absdiff(found, wanted).mean() < 0.5 * cv2.absdiff(faded, wanted).mean()
+
+
+def test_a_jump_that_flow_cannot_follow_shows_the_nearer_frame():
+    first, second = (
+        cv2.circle(np.full((96, 320, 3), GREY, np.uint8), (x, 48), 14, BLUE.tolist(), -1) for x in (30, 290)
+    )
+    assert np.array_equal(Between(first, second).at(0.6, (first, second))[0], second)

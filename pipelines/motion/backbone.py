@@ -7,7 +7,7 @@ flow matching's own form. A model with EDM's noise converts, with σ = level / (
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib import import_module
@@ -180,7 +180,7 @@ def has_gpu() -> bool:
     return torch.cuda.is_available()
 
 
-def fetch(traits: Traits) -> Iterator[Progress]:
+def fetch(traits: Traits) -> Generator[Progress, None, None]:
     """Ask for the weights and download them, unless they are on disk. Closing this stops the download."""
     if traits.weights:
         yield from traits.weights.fetch(_source(traits), traits.title)

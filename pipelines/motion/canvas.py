@@ -86,10 +86,10 @@ class Canvas:
         # The photo's fine detail reaches a little beyond what the backbone can see of an edge.
         changed = cv2.GaussianBlur(cv2.dilate(changed, np.ones((5, 5), np.uint8)), (0, 0), 1)
         own = reference[self.box.index].astype(np.float32)
-        lost = own - self._enlarged(echo)
-        new = self._enlarged(made) + (1 - self._enlarged(changed).clip(0, 1)[..., None]) * lost
+        tint = self._enlarged(cv2.GaussianBlur(made.astype(np.float32) - echo, (0, 0), 1))
+        change = tint + self._enlarged(changed).clip(0, 1)[..., None] * (self._enlarged(made) - own - tint)
         frame = reference.copy()
-        frame[self.box.index] = np.rint(own + self._feather * (new - own)).clip(0, 255)
+        frame[self.box.index] = np.rint(own + self._feather * change).clip(0, 255)
         return frame
 
     def _enlarged(self, picture: NDArray[Any]) -> NDArray[Any]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from pipelines.export.spool import Spool
 from pipelines.motion.shoot import Shoot
+from pipelines.motion.timing import Timing
 from pipelines.planner.frame_choice_terms import pixel_terms
 
 _MOST_RATED = 12  # frames of a take
@@ -28,7 +29,8 @@ def rate(shoot: Shoot, take: Spool, *, rivals: bool) -> Rating:
     if reference.draft:
         indices = [int(np.argmax([frame.interest for frame in reference.draft]))]
     else:  # The first frame is the plain paste, which would win by its likeness.
-        indices = sorted(set(np.ceil(np.linspace(0, frames - 1, _MOST_RATED + 1)[1:]).astype(int).tolist()))
+        stretches = np.array_split(np.arange(min(frames - 1, 1), frames), _MOST_RATED)
+        indices = [_least_interpolated(stretch.tolist(), shoot.timing) for stretch in stretches if len(stretch)]
     mask = next(mask for index, mask in enumerate(reference.masks) if index == indices[0])
     plain = next(picture for index, picture in enumerate(reference.pictures) if index == indices[0])
     rated = pixel_terms((pixels for _, pixels in shoot.frames(take, indices)), plain, reference.box, mask=mask)
@@ -44,3 +46,7 @@ def unrated(shoot: Shoot, score: float = 0) -> Rating:
     if draft := shoot.reference.draft:
         return Rating(score, [frame.interest for frame in draft], [frame.terms for frame in draft])
     return Rating(score, [0] * shoot.scene.frames, [{}] * shoot.scene.frames)
+
+
+def _least_interpolated(frames: list[int], timing: Timing) -> int:
+    return max(frames, key=lambda frame: abs(timing.locate(frame)[1] - 0.5))
