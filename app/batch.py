@@ -25,7 +25,7 @@ def render_files(files: Sequence[Path], out: Path) -> None:
         try:
             _render_file(file, folder, protect=files)
         except JostleError as error:
-            failures.append(error)
+            failures.append(type(error)(str(error)))  # Its traceback would keep a model in memory.
         else:
             typer.echo(folder)
     if failures:

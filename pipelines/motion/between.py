@@ -42,7 +42,7 @@ class Between:
             return [pair[share > 0.5] for pair in pairs]
         flow = self._flow_at(share)
         second = cv2.resize(self._weight(flow, share), self._size)
-        flow = cv2.resize(flow, self._size) * np.divide(self._size, size_of(flow), dtype=np.float32)
+        flow = np.asarray(cv2.resize(flow, self._size) * np.divide(self._size, size_of(flow)), np.float32)
         before, after = _grid(self._size) - share * flow, _grid(self._size) + (1 - share) * flow
         return [
             np.asarray(cv2.blendLinear(_read(one, before), _read(other, after), 1 - second, second), np.uint8)
@@ -72,4 +72,4 @@ def _grid(size: tuple[int, int]) -> Floats:
 
 
 def _read(picture: Pixels | Floats, places: Floats) -> cv2.typing.MatLike:
-    return cv2.remap(picture, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return cv2.remap(picture, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)

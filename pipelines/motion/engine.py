@@ -40,7 +40,8 @@ def run(scene: Scene, *, passes: bool = False) -> Generator[Event, None, None]:
     seeds = [(scene.seed + n) % 2**64 for n in range(count)]
     with advice_on_memory(traits), ExitStack() as files:
         shoot = yield from set_up(scene, files, clock, takes=count)
-        takes, ratings, notes = [], [], []
+        ratings: list[Rating] = []
+        takes, notes = [], []
         for number, seed in enumerate(seeds, 1):
             takes.append(new_spool(files))
             with clock("sample"):

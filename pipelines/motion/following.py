@@ -20,8 +20,7 @@ _MOST_PIXELS = 640 * 360  # The tracker uses no more.
 def followed(pictures: Iterable[Pixels], places: Floats, canvas: Canvas, fps: float) -> Floats:
     """(objects, frames, 2), NaN where not seen. Outside the box, the pictures are the reference with its `places`."""
     box, seen = canvas.box.box, canvas.seen
-    inside = ((places >= box[:2]) & (places <= box[2:])).all(2)
-    tracks = np.where(inside[..., None], np.nan, places)
+    inside = np.asarray(((places >= box[:2]) & (places <= box[2:])).all(2))
     if places.shape[1] == 1 or not inside.any():
         return places
     shrink = min((_MOST_PIXELS / np.prod(seen.size)) ** 0.5, 1)
@@ -33,6 +32,7 @@ def followed(pictures: Iterable[Pixels], places: Floats, canvas: Canvas, fps: fl
                 video.write(resized(picture[seen.index], (width, height)))
         seeds = Trajectories(tuple(map(str, range(len(places)))), starts, seen.size, fps)
         found = track_clip(Clip.open(file), seeds)[0].resized(seen.size)
+    tracks = np.where(inside[..., None], np.nan, places)
     for number, points in zip(map(int, found.ids), found.points, strict=True):
         # Where the reference has lost sight of an object, the take may still show it.
         tracked = inside[number] | np.isnan(places[number, :, 0])

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Literal
 
-import psutil
+import psutil  # type: ignore[import-untyped]
 import torch
 
 from pipelines.errors import JostleError
@@ -41,7 +41,8 @@ class Offloader:
 
     def __init__(self, work: Mapping[torch.nn.Module, float], device: torch.device) -> None:
         """`work` has the least bytes that each part needs while it runs."""
-        self._device, self._visitor = device, None
+        self._device = device
+        self._visitor: torch.nn.Module | None = None
         self._weights = {part: sum(values.nbytes for values in part.parameters()) for part in work}
         self._free = free_bytes(device)
         chosen = places(list(self._weights.values()), list(work.values()), self._free)

@@ -48,7 +48,7 @@ def sample(
     latents = held(noised(reference * from_reference, noise, levels[0]), levels[0])
     for timestep, level, following in zip(scheduler.timesteps, levels, [*levels[1:], 0], strict=True):
         velocity = (latents - denoise(latents, level)) / level
-        latents = held(scheduler.step(velocity, timestep, latents, return_dict=False)[0], following)  # type: ignore[arg-type]
+        latents = held(scheduler.step(velocity, timestep, latents, return_dict=False)[0], following)
         yield latents
 
 
