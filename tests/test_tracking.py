@@ -3,6 +3,7 @@
 import weakref
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from ball_clips import ball_clip, paste, sprite
@@ -16,6 +17,7 @@ from pipelines.metrics.tracking import track_clip
 from pipelines.metrics.trajectories import Trajectories
 
 TEXTURED = {"balls": 2, "radius": 0.12, "look": "textured", "photo": True, "drift": 0.002, "spin": 4}
+PAINTS = [(240, 40, 40), (250, 220, 30), (50, 90, 250), (245, 245, 245), (250, 100, 200)]
 
 
 def assert_follows(truth, file, *, seeded=False, percent=1.0, tracker="fast"):
@@ -69,6 +71,54 @@ def test_a_ball_that_leaves_and_returns_is_one_ball(tmp_path, seeded):
     found = track_clip(Clip.open(tmp_path / "a.mp4"), truth if seeded else None)[0]
     assert found.seen[:, [0, 20, -1]].tolist() == [[True, False, True]]
     assert score_tracks(truth, found, drawn=True).strict_percent < 1
+
+
+def small_discs(file, paths, colours, *, blur=0.0):
+    """Shaded discs, 10 pixels wide and the last in front, on a table with a line. `colours` may change by frame."""
+    paths, disc = np.array(paths, float), sprite(None, 5, "shaded", 0)
+    colours = np.broadcast_to(colours, (paths.shape[1], len(paths), 3))
+    with VideoWriter(file, fps=16) as video:
+        for places, tints in zip(paths.swapaxes(0, 1), colours, strict=True):
+            frame = np.full((128, 128, 3), (40, 90, 60), np.uint8)
+            frame[100] = 200
+            for place, tint in zip(places, tints, strict=True):
+                if not np.isnan(place[0]):
+                    paste(frame, np.dstack([disc[..., :1] / 240 * tint, disc[..., 3]]), place)
+            video.write(cv2.GaussianBlur(frame, (0, 0), blur) if blur else frame)
+    return Trajectories(tuple(map(str, range(len(paths)))), paths, (128, 128), 16)
+
+
+@pytest.mark.parametrize("blur", [0, 1])
+def test_small_things_that_start_in_a_heap_keep_their_seeds(tmp_path, blur):
+    rack = np.array([(9 * (n - row / 2), 8 * (row - 2)) for row in range(4) for n in range(row + 1)])
+    paths = 64 + rack[:, None] * np.clip(np.linspace(0, 3, 16), 1, None)[:, None]
+    truth = small_discs(tmp_path / "a.mp4", paths, [PAINTS[n % 4] for n in range(10)], blur=blur)
+    assert_follows(truth, tmp_path / "a.mp4", seeded=True, percent=0.5)
+
+
+def test_a_row_of_overlapping_things_is_followed_as_each_shifts_in_turn(tmp_path):
+    shifts = np.clip(np.arange(20) - 1.5 * np.arange(10)[:, None], 0, 4)
+    paths = np.dstack([25 + 7 * np.arange(10)[:, None] + shifts, 50 + 2 * shifts])
+    truth = small_discs(tmp_path / "a.mp4", paths, [PAINTS[n % 5] for n in range(10)])
+    assert_follows(truth, tmp_path / "a.mp4", seeded=True, percent=0.6)
+
+
+@pytest.mark.parametrize("seeds", [1, 2])
+def test_the_seed_of_a_thing_that_vanishes_does_not_leap_to_its_twin(tmp_path, seeds):
+    paths = np.array(
+        [np.linspace((20, 40), (100, 40), 16), np.linspace((70, 56), (72, 80) if seeds > 1 else (70, 56), 16)]
+    )
+    paths[0, 8:] = np.nan
+    truth = small_discs(tmp_path / "a.mp4", paths, PAINTS[0])
+    found = track_clip(Clip.open(tmp_path / "a.mp4"), replace(truth, ids=truth.ids[:seeds], points=paths[:seeds]))[0]
+    np.testing.assert_allclose(found.points, paths[:seeds], atol=1)
+
+
+def test_a_small_thing_is_followed_as_its_colour_drifts_and_so_is_one_that_comes_late(tmp_path):
+    paths = np.array([np.linspace((20, 30), (100, 110), 24), np.linspace((100, 20), (110, 70), 24)])
+    paths[1, :6] = np.nan
+    colours = np.linspace([PAINTS[0], PAINTS[2]], [PAINTS[1], PAINTS[2]], 24)
+    assert_follows(small_discs(tmp_path / "a.mp4", paths, colours), tmp_path / "a.mp4", seeded=True, percent=0.5)
 
 
 def test_a_seed_gives_only_a_start(tmp_path):

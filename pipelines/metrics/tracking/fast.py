@@ -1,6 +1,7 @@
 """The fast tracker: what differs from the backdrop is cut into pieces, and those are linked from frame to frame.
 
-A seed at the centre of such a thing rides on it. Any other seed is followed by the patch around it.
+A seed at the centre of such a thing rides on it, and one on a small thing of one colour follows that colour. Any other
+seed is followed by the patch around it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -20,9 +21,11 @@ from pipelines.metrics.tracking.mover import Mover
 from pipelines.metrics.tracking.objects import radius_of, whole_objects
 from pipelines.metrics.tracking.pieces import Piece, find_pieces
 from pipelines.metrics.tracking.sightings import OnProgress, Seed, Sightings
+from pipelines.metrics.tracking.small_things import follow_colours
 
 _Item = TypeVar("_Item")
 _MOST_PIXELS, _FEWEST_PIXELS = 640 * 360, 128 * 128
+_COARSE_PIXELS = 256 * 256
 _PATIENCE_SECONDS = 2
 _COMPACT = 0.7
 """A piece that is less full than this is a scrap of an object, or several."""
@@ -47,9 +50,20 @@ def find_objects(clip: Clip, on_progress: OnProgress) -> Sightings:
 def follow_seeds(clip: Clip, seeds: Sequence[Seed], on_progress: OnProgress) -> Sightings:
     """The points that the seeds name, each staying on its own spot of its object."""
     run = _Run(clip)
-    starts = np.reshape([seed.point for seed in seeds], (-1, 2)) / run.scale - 0.5
-    under = _things_under(run, seeds, starts, lambda index: on_progress(0.7 * index / clip.count))
+    seeds = [Seed(seed.frame, seed.point / run.scale - 0.5) for seed in seeds]
+    starts = [seed.point for seed in seeds]
     points, radii = np.full((len(seeds), clip.count, 2), np.nan), np.zeros(len(seeds))
+
+    def by_colour() -> None:
+        found, left = follow_colours(lambda: clip.frames(run.size), seeds, clip.count), radii == 0
+        points[left], radii[left] = found.points[left], _INNER * found.radii[left]
+
+    # Outlines are the more exact where there are pixels enough to part things by them.
+    coarse = run.size[0] * run.size[1] <= _COARSE_PIXELS
+    if coarse:
+        by_colour()
+    left = {n: seed for n, seed in enumerate(seeds) if not radii[n]}
+    under = _things_under(run, left, lambda index: on_progress(0.7 * index / clip.count)) if left else {}
     hints: dict[int, Floats] = {}
     for n, (mover, piece) in under.items():
         trail = mover.trail[mover.trail[:, 0] >= seeds[n].frame]
@@ -59,6 +73,8 @@ def follow_seeds(clip: Clip, seeds: Sequence[Seed], on_progress: OnProgress) -> 
         if central and whole.sum() > (0.5 if piece.is_plain else 0.9) * (clip.count - seeds[n].frame):
             points[n], radii[n] = run.points_of(trail) + offset, _INNER * radius
         hints[n] = run.points_of(trail[whole])
+    if not coarse and not radii.all():
+        by_colour()
 
     gripped = np.flatnonzero(radii == 0).tolist()
     grips: dict[int, Grip] = {}
@@ -117,15 +133,13 @@ def _one_ahead(items: Iterator[_Item]) -> Iterator[_Item]:
             yield item
 
 
-def _things_under(
-    run: _Run, seeds: Sequence[Seed], starts: Floats, on_frame: Callable[[int], None]
-) -> dict[int, tuple[Mover, Piece]]:
+def _things_under(run: _Run, seeds: dict[int, Seed], on_frame: Callable[[int], None]) -> dict[int, tuple[Mover, Piece]]:
     """By seed, the moving thing that it lies on and that thing's first piece, where the thing shows clearly."""
     under: dict[int, tuple[Mover, Piece]] = {}
-    last_start = max((seed.frame for seed in seeds), default=0)
+    last_start = max(seed.frame for seed in seeds.values())
     for index, seen in run.link():
-        for n in (n for n, seed in enumerate(seeds) if seed.frame == index):
-            gaps = {mover: piece.gap_to(starts[n]) for mover, piece in seen.items()}
+        for n in (n for n, seed in seeds.items() if seed.frame == index):
+            gaps = {mover: piece.gap_to(seeds[n].point) for mover, piece in seen.items()}
             nearest = min(gaps, key=gaps.__getitem__, default=None)
             if nearest and gaps[nearest] <= 2 and seen[nearest].fullness > _COMPACT:
                 under[n] = nearest, seen[nearest]

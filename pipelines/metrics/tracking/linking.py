@@ -89,7 +89,7 @@ class Linker:
         strayed = np.minimum(onward, stopped + 0.6)
         recoloured = cdist([mover.colour for mover in movers], means[:, 2:]) / _COLOUR_LEVELS
         return (
-            np.where(strayed < 1, strayed**2, 2 * strayed - 1)
+            straying_cost(strayed)
             + np.minimum(recoloured, 7)
             + 1.5 * np.abs(np.log(areas / area))
             + np.minimum(0.3 * unseen, 1)
@@ -130,6 +130,11 @@ class Linker:
         for host, visitors in guests.items():
             if others := [mover for mover in visitors if mover.was_alone or mover.area > 0.6 * host.area]:
                 owned.update(_divide(owned.pop(host), [host, *others], frame))
+
+
+def straying_cost(strayed: Floats) -> Floats:
+    """Of being this many reaches from the expected place. It grows only linearly far out, since things get struck."""
+    return np.where(strayed < 1, strayed**2, 2 * strayed - 1)
 
 
 def _divide(piece: Piece, movers: list[Mover], frame: int) -> dict[Mover, Piece]:
