@@ -1,14 +1,17 @@
 """The fast tracker's accuracy, speed and memory on generated clips, and the speed of scoring.
 
 python benchmarks/tracking.py [accuracy] [speed] [memory] [--seeds N]
+python benchmarks/tracking.py --dataset DIR [--first N] [--clips N] [--unseeded] [--blur PIXELS]
 """
 
 import argparse
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import psutil
 
@@ -17,7 +20,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from ball_clips import ball_clip
 
+from pipelines.datasets import open_dataset
+from pipelines.media import VideoWriter
 from pipelines.media.clips import Clip
+from pipelines.media.video import Encoding
 from pipelines.metrics import score_tracks
 from pipelines.metrics.tracking import track_clip
 from pipelines.metrics.trajectories import Trajectories
@@ -59,6 +65,33 @@ def accuracy(file: Path, seeds: int) -> None:
         )
 
 
+def simulated(file: Path, folder: Path, clips: range, *, seeded: bool, blur: float) -> None:
+    """MTEM on the clips of `jostle dataset`, over the objects that move by more than 2% of the diagonal."""
+    dataset = open_dataset(folder)
+    lossless = Encoding("mp4", "libx264", "yuv444p", {"preset": "ultrafast", "qp": "0"})
+    rows: dict[str, list[tuple[float, ...]]] = {}
+    for sample in (dataset[n] for n in clips):
+        with VideoWriter(file, fps=sample.fps, encoding=lossless) as video:
+            for frame in sample.video():
+                video.write(cv2.GaussianBlur(frame, (0, 0), blur) if blur else frame)
+        truth = Trajectories.of(sample.tracks())
+        held = truth.held().points
+        moves = np.linalg.norm(held - held[:, :1], axis=2).max(axis=1) > 0.02 * truth.diagonal
+        truth = replace(truth, ids=tuple(np.array(truth.ids)[moves]), points=truth.points[moves])
+        started = time.process_time()
+        found = track_clip(Clip.open(file), truth if seeded else None)[0]
+        seconds, score = time.process_time() - started, score_tracks(truth, found)
+        errors = (score.mtem_percent, score_tracks(truth.in_picture(), found).mtem_percent)
+        row = (*(np.nan if error is None else error for error in errors), score.missed, score.extra, len(truth.ids))
+        rows.setdefault(sample.kind, []).append((*row, seconds))
+    print("| Kind | Mean, worst | In the picture: mean, worst | Missed, extra, objects | Processor time |")
+    print("|---|---|---|---|---|")
+    for kind, table in rows.items():
+        whole, inside, *counts, times = np.array(table).T
+        spreads = " | ".join(f"{np.nanmean(each):.2f}%, {np.nanmax(each):.2f}%" for each in (whole, inside))
+        print(f"| {kind} | {spreads} | {', '.join(f'{each.sum():.0f}' for each in counts)} | {times.mean():.2f} s |")
+
+
 def speed(file: Path, _: int) -> None:
     for name in ("16 colliding balls", "on a photo, drifting camera", "the same, gripped off centre"):
         truth = ball_clip(file, size=(1280, 720), frames=240, **CASES[name])
@@ -93,7 +126,17 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--seeds", type=int, default=5, help="clips of each kind")
+    parser.add_argument("--dataset", type=Path, help="measure on this folder of `jostle dataset` instead")
+    parser.add_argument("--first", type=int, default=0, help="the data set's first clip to use")
+    parser.add_argument("--clips", type=int, default=40, help="of the data set")
+    parser.add_argument("--unseeded", action="store_true", help="track everything that moves in the data set")
+    parser.add_argument("--blur", type=float, default=0, help="the deviation of a Gaussian, in pixels")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        for part in arguments.parts:
-            parts[part](Path(folder, "clip.mp4"), arguments.seeds)
+        file = Path(folder, "clip.mp4")
+        if arguments.dataset:
+            clips = range(arguments.first, arguments.first + arguments.clips)
+            simulated(file, arguments.dataset, clips, seeded=not arguments.unseeded, blur=arguments.blur)
+        else:
+            for part in arguments.parts:
+                parts[part](file, arguments.seeds)

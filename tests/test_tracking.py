@@ -96,11 +96,19 @@ def test_small_things_that_start_in_a_heap_keep_their_seeds(tmp_path, blur):
     assert_follows(truth, tmp_path / "a.mp4", seeded=True, percent=0.5)
 
 
-def test_a_row_of_overlapping_things_is_followed_as_each_shifts_in_turn(tmp_path):
+@pytest.mark.parametrize("seeded", [False, True])
+def test_a_row_of_overlapping_things_is_followed_as_each_shifts_in_turn(tmp_path, seeded):
     shifts = np.clip(np.arange(20) - 1.5 * np.arange(10)[:, None], 0, 4)
     paths = np.dstack([25 + 7 * np.arange(10)[:, None] + shifts, 50 + 2 * shifts])
     truth = small_discs(tmp_path / "a.mp4", paths, [PAINTS[n % 5] for n in range(10)])
-    assert_follows(truth, tmp_path / "a.mp4", seeded=True, percent=0.6)
+    assert_follows(truth, tmp_path / "a.mp4", seeded=seeded)
+
+
+@pytest.mark.parametrize("seeded", [False, True])
+def test_a_small_textured_thing_is_not_taken_for_one_of_its_colours(tmp_path, seeded):
+    settings = {"size": (240, 136), "frames": 16, "balls": 3, "radius": 0.1, "look": "textured", "spin": 4}
+    truth = ball_clip(tmp_path / "a.mp4", seed=1, grip=0.55 * seeded, **settings)
+    assert_follows(truth, tmp_path / "a.mp4", seeded=seeded, percent=0.3)
 
 
 @pytest.mark.parametrize("seeds", [1, 2])

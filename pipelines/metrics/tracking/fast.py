@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from pipelines.arrays import Floats, Mask
+from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.errors import InputError
 from pipelines.media.clips import Clip
 from pipelines.metrics.tracking.backdrop import backdrops
@@ -18,10 +18,10 @@ from pipelines.metrics.tracking.foreground import foreground
 from pipelines.metrics.tracking.grip import Grip, Pyramid
 from pipelines.metrics.tracking.linking import Linker
 from pipelines.metrics.tracking.mover import Mover
-from pipelines.metrics.tracking.objects import radius_of, whole_objects
+from pipelines.metrics.tracking.objects import best_of_both, is_steady, radius_of, whole_objects
 from pipelines.metrics.tracking.pieces import Piece, find_pieces
 from pipelines.metrics.tracking.sightings import OnProgress, Seed, Sightings
-from pipelines.metrics.tracking.small_things import follow_colours
+from pipelines.metrics.tracking.small_things import find_colours, follow_colours
 
 _Item = TypeVar("_Item")
 _MOST_PIXELS, _FEWEST_PIXELS = 640 * 360, 128 * 128
@@ -43,7 +43,9 @@ def find_objects(clip: Clip, on_progress: OnProgress) -> Sightings:
             f"{clip.path}: nearly all of the picture moves, so objects cannot be told from their background; "
             "say where they start, with seeds or reference tracks"
         )
-    trails = whole_objects([mover.trail for mover in run.linker.movers], np.array(run.views))
+    trails = whole_objects([mover.trail for mover in run.linker.movers], views := np.array(run.views))
+    if run.coarse:
+        trails = best_of_both(trails, find_colours(run.frames, clip.count), views)
     return run.sightings([run.points_of(trail) for trail in trails], [_INNER * radius_of(trail) for trail in trails])
 
 
@@ -54,17 +56,17 @@ def follow_seeds(clip: Clip, seeds: Sequence[Seed], on_progress: OnProgress) -> 
     starts = [seed.point for seed in seeds]
     points, radii = np.full((len(seeds), clip.count, 2), np.nan), np.zeros(len(seeds))
 
-    def by_colour() -> None:
-        found, left = follow_colours(lambda: clip.frames(run.size), seeds, clip.count), radii == 0
-        points[left], radii[left] = found.points[left], _INNER * found.radii[left]
+    def by_colour(wanted: Mask, *, ragged: bool) -> None:
+        if wanted.any():
+            found = follow_colours(run.frames, seeds, clip.count, ragged=ragged)
+            points[wanted], radii[wanted] = found.points[wanted], _INNER * found.radii[wanted]
 
-    # Outlines are the more exact where there are pixels enough to part things by them.
-    coarse = run.size[0] * run.size[1] <= _COARSE_PIXELS
-    if coarse:
-        by_colour()
+    if run.coarse:
+        by_colour(radii == 0, ragged=False)
     left = {n: seed for n, seed in enumerate(seeds) if not radii[n]}
     under = _things_under(run, left, lambda index: on_progress(0.7 * index / clip.count)) if left else {}
     hints: dict[int, Floats] = {}
+    rigid = np.zeros(len(seeds), bool)
     for n, (mover, piece) in under.items():
         trail = mover.trail[mover.trail[:, 0] >= seeds[n].frame]
         whole, offset, radius = _seen_whole(trail), starts[n] - trail[0, 1:3], radius_of(trail)
@@ -73,12 +75,12 @@ def follow_seeds(clip: Clip, seeds: Sequence[Seed], on_progress: OnProgress) -> 
         if central and whole.sum() > (0.5 if piece.is_plain else 0.9) * (clip.count - seeds[n].frame):
             points[n], radii[n] = run.points_of(trail) + offset, _INNER * radius
         hints[n] = run.points_of(trail[whole])
-    if not coarse and not radii.all():
-        by_colour()
+        rigid[n] = not piece.is_plain and is_steady(trail, clip.count - seeds[n].frame)
+    by_colour((radii == 0) & ~rigid, ragged=run.coarse)
 
     gripped = np.flatnonzero(radii == 0).tolist()
     grips: dict[int, Grip] = {}
-    for index, frame in enumerate(_one_ahead(map(Pyramid, clip.frames(run.size))) if gripped else ()):
+    for index, frame in enumerate(_one_ahead(map(Pyramid, run.frames())) if gripped else ()):
         for n, grip in grips.items():
             hint = complex(*hints[n][index]) if n in hints else np.nan
             if (place := grip.follow(frame, None if np.isnan(hint) else hint)) is not None:
@@ -103,10 +105,15 @@ class _Run:
         self.linker = Linker(diagonal=self.diagonal, patience=max(12, round(_PATIENCE_SECONDS * clip.fps)))
         self.views: list[Floats] = []
         self.busy_frames = 0
+        self.coarse = self.size[0] * self.size[1] <= _COARSE_PIXELS
+        """Whether colours come before outlines, which are the more exact only with pixels enough to part things."""
+
+    def frames(self) -> Iterator[Pixels]:
+        return self._clip.frames(self.size)
 
     def link(self) -> Iterator[tuple[int, dict[Mover, Piece]]]:
-        scenery = backdrops(_one_ahead(self._clip.frames(self.size)))
-        pairs = _one_ahead(zip(self._clip.frames(self.size), scenery, strict=True))
+        scenery = backdrops(_one_ahead(self.frames()))
+        pairs = _one_ahead(zip(self.frames(), scenery, strict=True))
         for index, (frame, (backdrop, view)) in enumerate(pairs):
             things = foreground(frame, backdrop)
             pieces = [] if things is None else find_pieces(frame, things)

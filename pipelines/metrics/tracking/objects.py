@@ -35,12 +35,45 @@ def whole_objects(trails: list[Floats], views: Floats) -> list[Floats]:
     return sorted(objects, key=lambda trail: tuple(trail[0, :3]))
 
 
+def best_of_both(outlined: list[Floats], coloured: list[Floats], views: Floats) -> list[Floats]:
+    """The objects found by colour, and those found by outline that these leave unexplained.
+
+    Colours that travel far side by side, or within a steady outline, are parts of an object that its outline shows.
+    """
+    coloured = whole_objects(coloured, views)
+    steady = [trail for trail in outlined if is_steady(trail, len(views))]
+    single: list[Floats] = []
+    parts: list[Floats] = []
+    for trail in coloured:
+        around = (other for other in steady if radius_of(other) > 1.05 * radius_of(trail))
+        inside = _goes_far(trail, 2 * radius_of(trail)) and any(
+            _bond(trail, [other], reach=0.6) > 0.9 for other in around
+        )
+        (parts if inside or any(_travel_together(trail, other) for other in coloured) else single).append(trail)
+    rest = [trail for trail in outlined if _bond(trail, single, reach=1.2) < 0.5 or _bond(trail, parts, reach=1) > 0.8]
+    return sorted(single + rest, key=lambda trail: tuple(trail[0, :3]))
+
+
+def is_steady(trail: Floats, frames: int) -> bool:
+    """Whether it is seen in nearly all of these frames, and at one size."""
+    return len(trail) > 0.9 * frames and _keeps_its_size(trail, within=0.05)
+
+
+def _goes_far(trail: Floats, pixels: float) -> bool:
+    return bool(np.ptp(trail[:, 1:3], axis=0).max() > pixels)
+
+
+def _travel_together(trail: Floats, other: Floats) -> bool:
+    far = _goes_far(trail, 2 * (radius_of(trail) + radius_of(other)))
+    return other is not trail and far and _bond(trail, [other], reach=1.4) > 0.95
+
+
 def radius_of(trail: Floats) -> float:
     return float(np.sqrt(np.median(trail[:, 3]) / np.pi))
 
 
-def _keeps_its_size(trail: Floats) -> bool:
-    return bool(np.quantile(np.abs(np.log(trail[:, 3] / np.median(trail[:, 3]))), 0.75) < 0.12)
+def _keeps_its_size(trail: Floats, *, within: float = 0.12) -> bool:
+    return bool(np.quantile(np.abs(np.log(trail[:, 3] / np.median(trail[:, 3]))), 0.75) < within)
 
 
 def _least_share(trail: Floats) -> float:
@@ -69,10 +102,18 @@ def _bond(trail: Floats, group: list[Floats], *, reach: float) -> float:
 
 
 def _joined(group: list[Floats]) -> Floats:
+    """One trail, which belongs to no blob."""
     rows = np.concatenate(group)
     frames, which = np.unique(rows[:, 0], return_inverse=True)
     area = np.bincount(which, rows[:, 3])
-    return np.column_stack([frames, *(np.bincount(which, rows[:, n] * rows[:, 3]) / area for n in (1, 2)), area])
+    return np.column_stack(
+        [
+            frames,
+            *(np.bincount(which, rows[:, n] * rows[:, 3]) / area for n in (1, 2)),
+            area,
+            np.full(len(area), np.nan),
+        ]
+    )
 
 
 def _moves(trail: Floats, views: Floats) -> bool:

@@ -4,7 +4,7 @@ A thing a few pixels wide has no necks to be parted at and no texture to grip, b
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import cv2
 import numpy as np
@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 
 from pipelines.arrays import Floats, Mask
 from pipelines.metrics.tracking.blobs import Raster
-from pipelines.metrics.tracking.claims import claim
+from pipelines.metrics.tracking.claims import claim, likely_starts
 from pipelines.metrics.tracking.foreground import contrast
 from pipelines.metrics.tracking.linking import straying_cost
 from pipelines.metrics.tracking.sightings import Seed, Sightings
@@ -59,7 +59,9 @@ class _Thing:
         self.place, self.unseen = place, 0
 
 
-def follow_colours(frames: Callable[[], Iterator[Raster]], seeds: Sequence[Seed], count: int) -> Sightings:
+def follow_colours(
+    frames: Callable[[], Iterator[Raster]], seeds: Sequence[Seed], count: int, *, ragged: bool = False
+) -> Sightings:
     """In pixel indices. A seed that is not on a small thing with a colour of its own gets a radius of 0."""
     points, radii = np.full((len(seeds), count, 2), np.nan), np.zeros(len(seeds))
     flock = _Flock(frames)
@@ -68,11 +70,24 @@ def follow_colours(frames: Callable[[], Iterator[Raster]], seeds: Sequence[Seed]
         for n in owned:
             points[n, index] = flock.things[n].place + flock.things[n].offset
         if starts := {n: seed.point for n, seed in enumerate(seeds) if seed.frame == index}:
-            for n in flock.admit(frame, starts, list(owned.values())):
+            for n in flock.admit(frame, starts, list(owned.values()), ragged=ragged):
                 points[n, index], radii[n] = starts[n], flock.things[n].radius
         if not flock.things and all(seed.frame <= index for seed in seeds):
             break
     return Sightings(points, radii)
+
+
+def find_colours(frames: Callable[[], Iterator[Raster]], count: int) -> list[Floats]:
+    """The trails, as a `Mover` has them, of the small things of one colour that the first frame shows."""
+    first, changes = next(frames()), _changes(frames())
+    starts = likely_starts(first, _bare(first), changes[1]) if changes else []
+    found = follow_colours(frames, [Seed(0, start) for start in starts], count)
+    trails = [
+        np.column_stack([np.arange(count), points, np.tile((np.pi * radius**2, n), (count, 1))])
+        for n, (points, radius) in enumerate(zip(found.points, found.radii, strict=True))
+        if radius
+    ]
+    return [trail[~np.isnan(trail[:, 1])] for trail in trails]
 
 
 class _Flock:
@@ -94,16 +109,17 @@ class _Flock:
                 thing.unseen += 1
         return owned
 
-    def admit(self, frame: Raster, starts: dict[int, Floats], taken: list[Spot]) -> list[int]:
+    def admit(self, frame: Raster, starts: dict[int, Floats], taken: list[Spot], *, ragged: bool) -> list[int]:
         """Those of these seeds that can be followed by colour."""
         names, places = list(starts), np.array(list(starts.values()))
         bare, rest = _bare(frame), frame.copy()
         for spot in taken:
             rest[spot.index] = bare[spot.index]
+        claim_given = partial(claim, rest, bare, places, self._palette, ragged=ragged)
         # The first try spares a pass over the clip where no seed qualifies.
-        if not claim(rest, bare, places, self._palette, np.ones(frame.shape[:2], bool))[0] or self._changing is None:
+        if not claim_given(np.ones(frame.shape[:2], bool))[0] or self._changing is None:
             return []
-        claimed, self._palette = claim(rest, bare, places, self._palette, self._changing)
+        claimed, self._palette = claim_given(self._changing)
         covered = np.zeros(frame.shape[:2], np.uint8)
         for n, spot in claimed.items():
             self.things[names[n]] = _Thing(spot, places[n])
@@ -113,16 +129,23 @@ class _Flock:
 
     @cached_property
     def _changing(self) -> Mask | None:
-        """The pixels that ever differ from the first frame. None if the ground itself moves."""
-        frames = self._frames()
-        first = next(frames)
-        changing = np.zeros(first.shape[:2], bool)
-        for frame in frames:
-            changed = contrast(frame, first) > 1.5 * FAINTEST
-            if changed.mean() > _BUSY:
-                return None
-            changing |= changed
-        return changing
+        return changes[0] if (changes := _changes(self._frames())) else None
+
+
+def _changes(frames: Iterator[Raster]) -> tuple[Mask, Mask] | None:
+    """The pixels that ever differ from the first frame, and those that do for long or in the end.
+
+    None if the ground itself moves.
+    """
+    first = next(frames)
+    changed, times, count = np.zeros(first.shape[:2], bool), np.zeros(first.shape[:2], np.int32), 0
+    for frame in frames:
+        changed = contrast(frame, first) > 1.5 * FAINTEST
+        if changed.mean() > _BUSY:
+            return None
+        times += changed
+        count += 1
+    return times > 0, changed | (times > 0.4 * count)
 
 
 def _bare(frame: Raster) -> Raster:

@@ -39,6 +39,11 @@ class Spot:
         x, y = self.pixels.astype(int).T
         return y, x
 
+    def marks(self, shape: tuple[int, ...]) -> Raster:
+        marks = np.zeros(shape, np.uint8)
+        marks[self.index] = 1
+        return marks
+
     def gaps_to(self, places: Floats) -> Floats:
         return np.linalg.norm(self.pixels[:, None] - places, axis=2).min(axis=0)
 
