@@ -15,8 +15,8 @@ from pipelines import job
 from pipelines.errors import InputError, JostleError
 from pipelines.events import Frame, Passes, Progress
 from pipelines.export import BLURRABLE, TARGETS, export, retiming
-from pipelines.export.false_colour import flow_colours
 from pipelines.media import read_picture
+from pipelines.media.false_colour import flow_colours
 from pipelines.scene import Scene
 from pipelines.scene.track_files import read_tracks
 

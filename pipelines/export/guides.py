@@ -8,11 +8,11 @@ import numpy as np
 
 from pipelines.arrays import Floats, Ints
 from pipelines.errors import InputError
-from pipelines.export.false_colour import flow_colours, grey, id_colours
 from pipelines.export.order import Order
 from pipelines.export.retiming import Moment, moments
 from pipelines.export.spool import spool_in
 from pipelines.media import VideoWriter, write_png
+from pipelines.media.false_colour import flow_colours, grey, id_colours
 from pipelines.perception.masks import size_of
 from pipelines.scene import Tracks
 from pipelines.scene.track_files import write_tracks

@@ -24,12 +24,13 @@ def id_colours(ids: Pixels) -> Pixels:
     return _ID_COLOURS.take(ids, axis=0)
 
 
-def flow_colours(flow: Floats) -> Pixels:
-    """White is still, the hue is the direction, and the frame's fastest point is fully coloured."""
+def flow_colours(flow: Floats, *, full: float | None = None) -> Pixels:
+    """White is still and the hue is the direction. `full` pixels a frame, or the fastest point, is fully coloured."""
     picture = np.full((*flow.shape[:2], 3), 255, np.uint8)
     moving = (flow[..., 0] != 0) | (flow[..., 1] != 0)
     x, y = flow[moving].T
     speed = np.hypot(x, y)
     hue = _HUES[np.rint(np.degrees(np.arctan2(y, x)) % 360).astype(int)]
-    picture[moving] = np.rint(255 * (1 - (1 - hue) * (speed / speed.max(initial=_LEAST_FULL_FLOW))[:, None]))
+    strength = np.minimum(speed / (full or speed.max(initial=_LEAST_FULL_FLOW)), 1)
+    picture[moving] = np.rint(255 * (1 - (1 - hue) * strength[:, None]))
     return picture

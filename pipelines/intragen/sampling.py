@@ -1,0 +1,97 @@
+"""Drawing with a trained model, in its own pixels.
+
+A model with a first frame draws in three passes: the scenery from the prompt, the objects at their starts, and then
+the video, in which their appearance travels along the tracks. Any other draws the video at once.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from diffusers.schedulers.scheduling_flow_match_euler_discrete import FlowMatchEulerDiscreteScheduler
+from torch import Tensor
+
+from pipelines.arrays import Pixels
+from pipelines.intragen.briefs import Brief, no_tracks, write_brief
+from pipelines.intragen.model import Model
+from pipelines.intragen.vae import to_pixels
+from pipelines.metrics.trajectories import Trajectories
+
+SHIFT = 3.0
+"""Of the noise levels towards the top, in training and in sampling."""
+_PICTURE_STEPS = 4
+"""Times the video's steps. A single picture is cheap, and has more to invent."""
+
+
+class Denoiser:
+    """The model's estimate of the clean latents, for one brief."""
+
+    @torch.no_grad()
+    def __init__(self, model: Model, brief: Brief, guidance: float = 1) -> None:
+        self._transformer, self._guidance = model.transformer, guidance
+        self._given = model.conditions([brief] if guidance == 1 else [brief, replace(brief, prompt="")])
+        self._interaction = model.transformer.interaction(self._given)
+        self.shape = self._given.pose.shape[1:]
+
+    @torch.no_grad()
+    def __call__(self, noisy: Tensor, level: float) -> Tensor:
+        """(frames, channels, rows, columns). Guidance is classifier-free, away from the empty prompt."""
+        both = noisy.expand_as(self._given.pose)
+        clean = self._transformer(both, noisy.new_full([len(both)], level), self._given, self._interaction)
+        return clean[-1].lerp(clean[0], self._guidance)
+
+
+def make_scheduler(steps: int) -> FlowMatchEulerDiscreteScheduler:
+    scheduler = FlowMatchEulerDiscreteScheduler(shift=SHIFT)
+    scheduler.set_timesteps(sigmas=np.linspace(1, 1 / steps, steps).tolist())
+    return scheduler
+
+
+@dataclass(frozen=True)
+class Sampler:
+    model: Model
+    prompt: str
+    seed: int = 0
+    steps: int | None = None
+    guidance: float = 1.5
+    """Only passes that have no first frame to go by are guided."""
+
+    def scenery(self) -> Pixels:
+        """The prompt's world without objects."""
+        shape = self.model.shape
+        return self._draw(write_brief(shape, self.prompt, no_tracks(shape), np.array([0])), stream=0)[0]
+
+    def cast(self, tracks: Trajectories, scenery: Pixels) -> Pixels:
+        """The scenery with an object where each track is first seen."""
+        brief = write_brief(self.model.shape, self.prompt, tracks.held(), np.array([0]), scenery=scenery)
+        return self._draw(brief, stream=1)[0]
+
+    def video(
+        self, tracks: Trajectories, *, first: Pixels | None = None, scenery: Pixels | None = None
+    ) -> Iterator[Pixels]:
+        """One frame for each of the tracks'. Pictures that are not given are drawn first."""
+        shape = self.model.shape
+        if not shape.first_frame:
+            # Nothing would tie one stretch of frames to the next, so all are drawn at once.
+            retimed = replace(tracks.stretched(shape.frames), fps=shape.fps)
+            frames = self._draw(write_brief(shape, self.prompt, retimed, np.arange(shape.frames)), stream=2)
+            yield from frames[np.rint(np.linspace(0, shape.frames - 1, tracks.frames)).astype(int)]
+            return
+        if first is None:
+            scenery = self.scenery() if scenery is None else scenery
+            first = self.cast(tracks, scenery)
+        for n, stretch in enumerate(np.array_split(np.arange(tracks.frames), -(-tracks.frames // shape.frames))):
+            brief = write_brief(shape, self.prompt, tracks, stretch, scenery=scenery, first=first)
+            yield from self._draw(brief, stream=2 + n, guided=False)
+
+    @torch.no_grad()
+    def _draw(self, brief: Brief, *, stream: int, guided: bool = True) -> Pixels:
+        denoiser = Denoiser(self.model, brief, self.guidance if guided else 1)
+        steps = self.steps or self.model.shape.steps
+        scheduler = make_scheduler(steps * _PICTURE_STEPS if len(brief.frames) == 1 else steps)
+        noise = np.random.default_rng([self.seed, stream]).standard_normal(denoiser.shape, np.float32)
+        latents = torch.from_numpy(noise).to(self.model.device)
+        for timestep, level in zip(scheduler.timesteps, scheduler.sigmas.tolist(), strict=False):
+            latents = scheduler.step((latents - denoiser(latents, level)) / level, timestep, latents).prev_sample
+        return to_pixels(self.model.vae.decode(latents))

@@ -1,0 +1,1 @@
+"""Training an InTraGen model on a data set."""
