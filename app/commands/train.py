@@ -17,7 +17,6 @@ def train(
 ) -> None:
     """Train an InTraGen model."""
     from pipelines.datasets import open_dataset
-
     from pipelines.intragen.training.recipe import read_recipe
 
     recipe, clips = read_recipe(config), open_dataset(data)

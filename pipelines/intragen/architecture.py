@@ -22,7 +22,9 @@ class Architecture(Document):
     heads: Whole = Field(default=4, ge=1)
     layers: Whole = Field(default=4, ge=1)
     """Each is a spatial and a temporal block."""
-    reach: Whole | None = Field(default=3, ge=1)
+    layouts: Whole = Field(default=16, ge=1)
+    """Learnt position embeddings, which the prompt mixes."""
+    reach: Whole | None = Field(default=2, ge=1)
     """How many frames away attention sees. With a reach it also prefers near places, so crops can train it."""
     control: Literal["none", "pose", "full"] = "full"
     """Nothing, the sparse pose alone, or the sparse pose and the object ID map."""

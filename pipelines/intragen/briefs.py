@@ -6,7 +6,7 @@ import numpy as np
 
 from pipelines.arrays import Floats, Ints, Pixels
 from pipelines.intragen.architecture import Architecture
-from pipelines.intragen.control import Control
+from pipelines.intragen.control import Control, Looks
 from pipelines.metrics.trajectories import Trajectories
 from pipelines.window import Window
 
@@ -34,20 +34,15 @@ def write_brief(
     prompt: str,
     tracks: Trajectories,
     frames: Ints,
+    looks: Looks | None = None,
     *,
-    scenery: Pixels | None = None,
-    first: Pixels | None = None,
     window: Window | None = None,
     flow: Floats | None = None,
 ) -> Brief:
-    """For these `frames` of tracks in the model's pixels.
-
-    `first` shows the objects where their tracks start, and `scenery` is the same view without them; either may be
-    missing. Dense `flow`, of the whole picture, takes the sparse pose's place.
-    """
+    """For these `frames` of tracks in the model's pixels. Dense `flow`, if given, takes the sparse pose's place."""
     window = window or Window(0, 0, *shape.size)
     control = Control(tracks, window)
-    behind = first if scenery is None else scenery
+    behind = looks.behind if looks else None
     poses, ids, carried, nearness = [], [], [], []
     for n, frame in enumerate(frames):
         nearness.append(control.nearness(frame))
@@ -55,8 +50,8 @@ def write_brief(
             poses.append(control.sparse_pose(frame) if flow is None else control.dense_pose(flow[n][window.index]))
         if shape.control == "full":
             ids.append(control.object_ids(frame))
-        if behind is not None:
-            carried.append(control.carried(frame, behind, first, occupied=scenery is None))
+        if looks and behind is not None:
+            carried.append(control.carried(frame, looks))
     return Brief(
         prompt,
         frames,

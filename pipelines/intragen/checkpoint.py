@@ -37,8 +37,9 @@ def save_model(model: Model, path: Path, *, steps: int) -> None:
     label = Label(architecture=model.shape, steps=steps, kinds=worlds.kinds, captions=worlds.captions)
     tensors = {name: weight.detach().half().cpu().contiguous() for name, weight in stored(model).state_dict().items()}
     with staged(path.parent) as scratch:
+        pictures = {"worlds": torch.from_numpy(worlds.thumbnails), "palette": torch.from_numpy(worlds.palette)}
         metadata = {_KEY: json.dumps(label.model_dump())}
-        save_file(tensors | {"worlds": torch.from_numpy(worlds.thumbnails)}, scratch / path.name, metadata)
+        save_file(tensors | pictures, scratch / path.name, metadata)
 
 
 def read_label(path: Path) -> Label:
@@ -56,10 +57,12 @@ def load_weights(model: Model, path: Path) -> None:
     """The model may be of another picture size."""
     label, tensors = read_label(path), load_file(path)
     try:
-        model.worlds = Worlds(tensors.pop("worlds").numpy(), label.kinds, label.captions)
-        places = tensors["transformer.places"].float().movedim(-1, 0)[None]
-        places = nn.functional.interpolate(places, model.transformer.places.shape[:2], mode="bilinear")
-        stored(model).load_state_dict(tensors | {"transformer.places": places[0].movedim(0, -1)})
+        model.worlds = Worlds(
+            tensors.pop("worlds").numpy(), label.kinds, label.captions, tensors.pop("palette").numpy()
+        )
+        places = tensors["transformer.places.layouts"].float().movedim(-1, 0)[None]
+        places = nn.functional.interpolate(places, model.transformer.places.layouts.shape[:2], mode="bilinear")
+        stored(model).load_state_dict(tensors | {"transformer.places.layouts": places[0].movedim(0, -1)})
     except (KeyError, RuntimeError) as error:
         raise InputError(f"{path}: its weights do not fit the model that it describes; copy it again") from error
 

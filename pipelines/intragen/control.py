@@ -11,7 +11,7 @@ from pipelines.media.false_colour import flow_colours, id_colours
 from pipelines.metrics.trajectories import Trajectories
 from pipelines.window import Window
 
-GUIDES = 9
+GUIDES = 12
 """Channels of `Carried.guides`."""
 
 # Shares of the picture's long side.
@@ -25,11 +25,27 @@ _MOST_IDS = 255
 
 
 @dataclass(frozen=True)
+class Looks:
+    """What is already known of a clip's appearance. Pictures are whole, and of the tracks' size."""
+
+    scenery: Pixels | None = None
+    """The view without the objects."""
+    first: Pixels | None = None
+    """The view with each object where its track starts."""
+    colours: Pixels | None = None
+    """(tracks, 3) each object's main colour, at full brightness."""
+
+    @property
+    def behind(self) -> Pixels | None:
+        return self.first if self.scenery is None else self.scenery
+
+
+@dataclass(frozen=True)
 class Carried:
     picture: Pixels
-    """The scenery, with each track's surroundings in the first frame moved to where the track is now."""
+    """The scenery, and at each track its surroundings in the first frame, or else a disc of its colour."""
     guides: Floats
-    """(h, w, GUIDES) the way to the nearest track and how far it has come, what was carried, and what was left."""
+    """(h, w, GUIDES) the nearest track's direction, travel and colour; what was carried; and what was left."""
 
 
 @dataclass(frozen=True)
@@ -83,35 +99,47 @@ class Control:
     def object_ids(self, frame: int) -> Pixels:
         """A disc for each track, moving or not, in the colour of its place in the list."""
         nearest = self._nearest(frame)
-        cover = np.clip(_DISC * self._side + 0.5 - nearest.distance, 0, 1)
-        return (id_colours((nearest.index % _MOST_IDS + 1).astype(np.uint8)) * cover[..., None]).astype(np.uint8)
+        colours = id_colours((nearest.index % _MOST_IDS + 1).astype(np.uint8))
+        return (colours * self._discs(nearest)[..., None]).astype(np.uint8)
 
     def nearness(self, frame: int) -> Floats:
         """(h, w) 1 at a track, falling to 0 where no object reaches."""
         return self._fade(self._nearest(frame))
 
-    def carried(self, frame: int, scenery: Pixels, first: Pixels | None, *, occupied: bool) -> Carried:
-        """`scenery` is `occupied` if it shows the objects at their starts, as `first` does. Both are whole pictures."""
+    def carried(self, frame: int, looks: Looks) -> Carried:
+        first, scenery = looks.first, looks.behind
+        assert scenery is not None
         now, start = self._nearest(frame), self._at_start
         travels = np.vstack([self._points[:, frame] - self.starts, [0, 0]]).astype(np.float32)
         travel, near = np.nan_to_num(travels)[now.index], self._fade(now)[..., None]
-        picture, taken = scenery[self._index], np.zeros_like(near)
+        picture, taken, tint = scenery[self._index], np.zeros_like(near), np.zeros(3)
+        if looks.colours is not None:
+            colours = np.vstack([looks.colours, np.zeros((1, 3), np.uint8)])[now.index]
+            tint = colours / np.float32(64) - 2
+            picture = picture if first is not None else _blended(colours, picture, self._discs(now))
         if first is not None:
             x, y = self._x - travel[..., 0], self._y - travel[..., 1]
             own = _Nearest.among(self.starts, x, y).index == now.index
             taken = np.minimum(4 * near, 1) * own[..., None]
             moved = cv2.remap(first, x - 0.5, y - 0.5, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-            picture = np.asarray(cv2.blendLinear(moved, picture, taken[..., 0], 1 - taken[..., 0]), np.uint8)
-        left = self._fade(start)[..., None] * occupied
+            picture = _blended(moved, picture, taken[..., 0])
+        left = self._fade(start)[..., None] * (looks.scenery is None)
         far, reach = _FAR * self._side, _REACH * self._side
         gone = np.nan_to_num(np.tanh(np.hypot(*travels.T) / far * 2), nan=1)[start.index, None]
         ways = [near * now.offset * (4 / reach), near * np.tanh(travel / far) * 2, left * start.offset * (4 / reach)]
-        return Carried(picture, np.concatenate([*ways, taken, left, left * gone], axis=-1, dtype=np.float32))
+        return Carried(picture, np.concatenate([*ways, near * tint, taken, left, left * gone], -1, dtype=np.float32))
 
     def _nearest(self, frame: int) -> _Nearest:
         if self._latest is None or self._latest[0] != frame:
             self._latest = frame, _Nearest.among(self._points[:, frame], self._x, self._y)
         return self._latest[1]
 
+    def _discs(self, nearest: _Nearest) -> Floats:
+        return np.clip(_DISC * self._side + 0.5 - nearest.distance, 0, 1)
+
     def _fade(self, nearest: _Nearest) -> Floats:
         return np.maximum(1 - nearest.distance / np.float32(_REACH * self._side), 0)
+
+
+def _blended(top: Pixels, bottom: Pixels, cover: Floats) -> Pixels:
+    return np.asarray(cv2.blendLinear(top, bottom, cover, 1 - cover), np.uint8)

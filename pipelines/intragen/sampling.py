@@ -14,6 +14,7 @@ from torch import Tensor
 
 from pipelines.arrays import Pixels
 from pipelines.intragen.briefs import Brief, no_tracks, write_brief
+from pipelines.intragen.control import Looks
 from pipelines.intragen.model import Model
 from pipelines.intragen.vae import to_pixels
 from pipelines.metrics.trajectories import Trajectories
@@ -55,22 +56,21 @@ class Sampler:
     seed: int = 0
     steps: int | None = None
     guidance: float = 1.5
-    """Only passes that have no first frame to go by are guided."""
+    """Only passes that have no picture to go by are guided."""
 
     def scenery(self) -> Pixels:
         """The prompt's world without objects."""
         shape = self.model.shape
         return self._draw(write_brief(shape, self.prompt, no_tracks(shape), np.array([0])), stream=0)[0]
 
-    def cast(self, tracks: Trajectories, scenery: Pixels) -> Pixels:
-        """The scenery with an object where each track is first seen."""
-        brief = write_brief(self.model.shape, self.prompt, tracks.held(), np.array([0]), scenery=scenery)
-        return self._draw(brief, stream=1)[0]
+    def cast(self, tracks: Trajectories, scenery: Pixels) -> Looks:
+        """With a first frame that has an object where each track is first seen."""
+        looks = Looks(scenery, colours=self.model.worlds.colours(len(tracks.ids), scenery, self._random(1)))
+        brief = write_brief(self.model.shape, self.prompt, tracks.held(), np.array([0]), looks)
+        return replace(looks, first=self._draw(brief, stream=1, guided=False)[0])
 
-    def video(
-        self, tracks: Trajectories, *, first: Pixels | None = None, scenery: Pixels | None = None
-    ) -> Iterator[Pixels]:
-        """One frame for each of the tracks'. Pictures that are not given are drawn first."""
+    def video(self, tracks: Trajectories, looks: Looks | None = None) -> Iterator[Pixels]:
+        """One frame for each of the tracks'. Without `looks`, they are drawn first."""
         shape = self.model.shape
         if not shape.first_frame:
             # Nothing would tie one stretch of frames to the next, so all are drawn at once.
@@ -78,11 +78,9 @@ class Sampler:
             frames = self._draw(write_brief(shape, self.prompt, retimed, np.arange(shape.frames)), stream=2)
             yield from frames[np.rint(np.linspace(0, shape.frames - 1, tracks.frames)).astype(int)]
             return
-        if first is None:
-            scenery = self.scenery() if scenery is None else scenery
-            first = self.cast(tracks, scenery)
+        looks = looks or self.cast(tracks, self.scenery())
         for n, stretch in enumerate(np.array_split(np.arange(tracks.frames), -(-tracks.frames // shape.frames))):
-            brief = write_brief(shape, self.prompt, tracks, stretch, scenery=scenery, first=first)
+            brief = write_brief(shape, self.prompt, tracks, stretch, looks)
             yield from self._draw(brief, stream=2 + n, guided=False)
 
     @torch.no_grad()
@@ -90,8 +88,11 @@ class Sampler:
         denoiser = Denoiser(self.model, brief, self.guidance if guided else 1)
         steps = self.steps or self.model.shape.steps
         scheduler = make_scheduler(steps * _PICTURE_STEPS if len(brief.frames) == 1 else steps)
-        noise = np.random.default_rng([self.seed, stream]).standard_normal(denoiser.shape, np.float32)
+        noise = self._random(stream).standard_normal(denoiser.shape, np.float32)
         latents = torch.from_numpy(noise).to(self.model.device)
         for timestep, level in zip(scheduler.timesteps, scheduler.sigmas.tolist(), strict=False):
             latents = scheduler.step((latents - denoiser(latents, level)) / level, timestep, latents).prev_sample
         return to_pixels(self.model.vae.decode(latents))
+
+    def _random(self, stream: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, stream])

@@ -17,6 +17,7 @@ from pipelines.intragen.control import GUIDES
 
 _WAVES = 32
 _CELL_WIDTH = 32
+_LAYOUT_GAIN = 5
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,25 @@ class InteractionEncoder(nn.Module):
         for block in self.fusion:
             fused = fused + block(fused)
         return _as_tokens(fused, len(given.pose))
+
+
+class Places(nn.Module):
+    """Position embeddings: fixed waves, and learnt layouts that the prompt mixes, so a world's lines come quickly."""
+
+    def __init__(self, rows: int, columns: int, width: int, layouts: int) -> None:
+        super().__init__()
+        self.layouts = nn.Parameter(0.02 * torch.randn(rows, columns, layouts * width))
+        self.mix = nn.Linear(width, layouts)
+        waves = get_2d_sincos_pos_embed(width, (columns, rows), output_type="pt")
+        self.waves = nn.Buffer(0.5 * waves.float(), persistent=False)
+
+    def forward(self, corners: Tensor, rows: int, columns: int, gist: Tensor) -> Tensor:
+        """(clips, 1, places, width)."""
+        y, x = (corners[:, None] + torch.cartesian_prod(torch.arange(rows), torch.arange(columns))).unbind(-1)
+        index = (y * self.layouts.shape[1] + x).to(gist.device)
+        shares = functional.normalize(self.mix(gist), dim=-1) * _LAYOUT_GAIN
+        layouts = functional.embedding(index, self.layouts.flatten(0, 1)).unflatten(-1, (shares.shape[1], -1))
+        return (self.waves[index] + (shares[:, None, :, None] * layouts).sum(2))[:, None]
 
 
 class Attention(nn.Module):
@@ -170,13 +190,12 @@ class Transformer(nn.Module):
         width, narrow = shape.width, min(shape.width, 256)
         columns, rows = (side // (stride * PATCH) for side in shape.size)
         self.patches = Patches(channels, width)
-        places = get_2d_sincos_pos_embed(width, (columns, rows), output_type="pt")
-        self.places = nn.Parameter(
-            0.5 * places.float().view(rows, columns, width) + 0.3 * torch.randn(rows, columns, width)
-        )
+        self.places = Places(rows, columns, width, shape.layouts)
         self.moment = _zeroed(nn.Linear(_WAVES, width))
         self.level = TimestepEmbedding(_WAVES, narrow)
         self.words = nn.Sequential(nn.Linear(text_width, width), nn.SiLU(), nn.Linear(width, width))
+        self.usual_word = nn.Buffer(torch.zeros(text_width))
+        """The mean of the training captions' tokens, which would drown what tells them apart."""
         self.gist = nn.Linear(width, narrow)
         self.interaction = InteractionEncoder(channels, width)
         self.layers = nn.ModuleList(Layer(width, shape.heads) for _ in range(shape.layers))
@@ -190,13 +209,14 @@ class Transformer(nn.Module):
         clips, frames, _, rows, columns = noisy.shape
         rows, columns = rows // PATCH, columns // PATCH
         interaction = self.interaction(given) if interaction is None else interaction
-        text, present = self.words(given.text), given.text_present
+        text, present = self.words(given.text - self.usual_word), given.text_present
         gist = (text * present[..., None]).sum(1) / present.sum(1, keepdim=True)
+        gist = functional.layer_norm(gist, gist.shape[-1:])
         state = functional.silu(self.level(_waves(level)) + self.gist(gist))[:, None, None]
 
-        places = torch.stack([self.places[y : y + rows, x : x + columns] for y, x in given.corners.tolist()])
         x = _as_tokens(self.patches(noisy * (1 - level).sqrt().view(-1, 1, 1, 1, 1)), clips) + interaction
-        x = x + places.flatten(1, 2)[:, None] + self.moment(_waves(given.moments)).view(clips, frames, 1, -1)
+        x = x + self.places(given.corners, rows, columns, gist)
+        x = x + self.moment(_waves(given.moments)).view(clips, frames, 1, -1)
         biases = present[:, None, None], *self._nearness(given.frames, rows, columns)
         for layer in self.layers:
             inputs = x, state, interaction, text, biases

@@ -8,13 +8,16 @@ from pipelines.arrays import Floats, Pixels
 from pipelines.datasets import Dataset, Sample
 from pipelines.intragen.architecture import Architecture
 from pipelines.intragen.briefs import Brief, no_tracks, write_brief
+from pipelines.intragen.control import Looks
 from pipelines.intragen.training.recipe import Recipe
+from pipelines.intragen.worlds import colours_of
 from pipelines.metrics.trajectories import Trajectories
 from pipelines.window import Window
 
-_WITHOUT_PROMPT = 0.08
+_WITHOUT_PROMPT = 0.05
 _FULL_CAPTION = 0.6
-_ANYWHERE = 0.15
+_ALL_KNOWN = 0.6
+_ANYWHERE = 0.1
 """The share of crops that are not aimed at an object."""
 
 
@@ -23,10 +26,6 @@ class Lesson:
     brief: Brief
     answer: Pixels
     """(frames, h, w, 3)."""
-
-
-def tracks_of(sample: Sample) -> Trajectories:
-    return Trajectories.of(sample.tracks())
 
 
 class Lessons:
@@ -42,7 +41,10 @@ class Lessons:
         tasks = {"video": [self._video(random, dense=dense) for _ in range(batch.clips)]}
         if self._shape.first_frame:
             tasks["cast"] = [self._cast(random) for _ in range(batch.casts)]
-            tasks["scenery"] = [self._scenery(random) for _ in range(batch.sceneries)]
+            whole = batch.crop is None or step % 3 == 0  # Crops show more prompts for the same work.
+            tasks["scenery"] = [
+                self._scenery(random, whole=whole) for _ in range(batch.sceneries * (1 if whole else 3))
+            ]
         return {task: lessons for task, lessons in tasks.items() if lessons}
 
     def _video(self, random: np.random.Generator, *, dense: bool) -> Lesson:
@@ -51,27 +53,31 @@ class Lessons:
         stride = min(random.choice([1, 1, 2, 3]), (self._data.frames - 1) // (count - 1))
         frames = random.integers(self._data.frames - stride * (count - 1)) + stride * np.arange(count)
         tracks = self._tracks(sample)
-        first = sample.video([0])[0] if self._shape.first_frame else None
-        scenery = sample.backdrop() if first is not None and random.random() < 0.5 else None
-        # Where the first frame is also the scenery, the places that objects leave must be learnt too.
-        aim = 0 if first is not None and scenery is None and random.random() < 0.35 else frames[count // 2]
+        looks, aim = None, frames[count // 2]
+        if self._shape.first_frame and random.random() < _ALL_KNOWN:
+            looks = Looks(sample.backdrop(), sample.video([0])[0], colours_of(sample))
+        elif self._shape.first_frame:
+            # Without the scenery, what lies behind the objects' starts must be learnt too.
+            looks, aim = Looks(first=sample.video([0])[0]), 0 if random.random() < 0.3 else aim
         travel = np.linalg.norm(np.nan_to_num(tracks.points[:, frames[-1]] - tracks.points[:, 0]), axis=1)
         window = self._crop(random, tracks.points[:, aim], 1 + np.minimum(travel, 5))
         flow = sample.flow(frames) if dense else None
-        brief = write_brief(self._shape, prompt, tracks, frames, scenery=scenery, first=first, window=window, flow=flow)
+        brief = write_brief(self._shape, prompt, tracks, frames, looks, window=window, flow=flow)
         return Lesson(brief, sample.video(frames)[:, *window.index])
 
     def _cast(self, random: np.random.Generator) -> Lesson:
         sample, prompt = self._pick(random)
         tracks = self._tracks(sample)
-        frames = np.array([0 if random.random() < 0.7 else random.integers(self._data.frames)])
+        frames = np.array([0 if random.random() < 0.85 else random.integers(self._data.frames)])
         window = self._crop(random, tracks.points[:, frames[0]], np.ones(len(tracks.ids)))
-        brief = write_brief(self._shape, prompt, tracks, frames, scenery=sample.backdrop(), window=window)
+        looks = Looks(sample.backdrop(), colours=colours_of(sample))
+        brief = write_brief(self._shape, prompt, tracks, frames, looks, window=window)
         return Lesson(brief, sample.video(frames)[:, *window.index])
 
-    def _scenery(self, random: np.random.Generator) -> Lesson:
+    def _scenery(self, random: np.random.Generator, *, whole: bool) -> Lesson:
         sample, prompt = self._pick(random)
-        brief = write_brief(self._shape, prompt, no_tracks(self._shape), np.array([0]))
+        window = None if whole else self._crop(random, np.zeros((0, 2)), np.zeros(0))
+        brief = write_brief(self._shape, prompt, no_tracks(self._shape), np.array([0]), window=window)
         return Lesson(brief, sample.backdrop()[None, *brief.window.index])
 
     def _pick(self, random: np.random.Generator) -> tuple[Sample, str]:

@@ -17,15 +17,15 @@ BUILT_IN = ("small", "paper")
 class Batch(Document):
     """What one process sees in one step."""
 
-    clips: Whole = Field(default=5, ge=1)
-    frames: Whole | None = Field(default=4, ge=2)
+    clips: Whole = Field(default=6, ge=1)
+    frames: Whole | None = Field(default=3, ge=2)
     """Of each clip; all of them if None."""
     crop: Whole | None = Field(default=64, ge=16)
     """Pixels on a side; the whole picture if None."""
-    casts: Whole = Field(default=5, ge=0)
+    casts: Whole = Field(default=7, ge=0)
     """Single frames in which objects are drawn on to their scenery. Only with `first_frame`, as is the next."""
     sceneries: Whole = Field(default=2, ge=0)
-    """Whole pictures of a world without objects, from the prompt alone."""
+    """Pictures of a world without objects, from the prompt alone."""
 
 
 class Recipe(Document):
@@ -37,7 +37,7 @@ class Recipe(Document):
     vae_steps: Whole = Field(default=800, ge=0)
     seed: Whole = Field(default=0, ge=0, lt=2**32)
     optimizer: Literal["muon", "adamw"] = "muon"
-    learning_rate: Number = Field(default=0.003, gt=0)
+    learning_rate: Number = Field(default=0.002, gt=0)
     warmup_steps: Whole = Field(default=50, ge=0)
     cooldown: Number = Field(default=0.4, ge=0, le=1)
     """The last share of the steps, over which the learning rate falls to zero."""

@@ -27,6 +27,7 @@ from pipelines.media import write_png
 
 Record = dict[str, float | None]
 _LOG_EVERY = 50
+_USUAL_CAPTIONS = 64
 
 
 class Trainer:
@@ -106,8 +107,11 @@ def train(
     model = Model(shape, accelerator.device)
     if start:
         load_weights(model, start)
-    elif isinstance(model.vae, SmallVae) and not done:
-        fit_vae(model.vae, data, recipe)
+    elif not done:
+        words, present = model.text([data[n].captions[0] for n in range(min(len(data), _USUAL_CAPTIONS))])
+        model.transformer.usual_word.copy_(words[present].mean(0))
+        if isinstance(model.vae, SmallVae):
+            fit_vae(model.vae, data, recipe)
     model.worlds = model.worlds.with_those_of(data)
     trainer = Trainer(recipe, model, accelerator)
     if done:
