@@ -9,7 +9,7 @@ import typer
 def train(
     data: Annotated[Path, typer.Argument(metavar="DATASET", help="A folder that `jostle dataset` made.")],
     out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="The same command resumes the run in it.")],
-    config: Annotated[str, typer.Option(metavar="NAME", help="small, paper or a JSON file.")] = "small",
+    config: Annotated[str, typer.Option(metavar="NAME", help="small, paper, ablation or a JSON file.")] = "small",
     steps: Annotated[int | None, typer.Option(min=1, max=9_999_999, help="Default: the configuration's.")] = None,
     start: Annotated[
         str | None, typer.Option("--from", metavar="CHECKPOINT", help="Fine-tune this file, or `shipped`.")

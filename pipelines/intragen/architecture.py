@@ -31,7 +31,8 @@ class Architecture(Document):
     first_frame: bool = True
     """Whether a first frame's appearance travels along the tracks."""
     steps: Whole = Field(default=4, ge=1)
-    """Of sampling, by default."""
+    guidance: Number = Field(default=1, ge=0)
+    """With `steps`, how it is sampled by default. Guidance of 1 is none."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -1,6 +1,7 @@
 """Tracks as pictures: the sparse pose, the object ID map, and a first frame carried along the tracks."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import cv2
@@ -22,6 +23,7 @@ _FULL_SPEED = 0.75  # a second
 _FAR = 0.06
 
 _MOST_IDS = 255
+_FAINT = 8  # levels of 255
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,15 @@ class Looks:
     @property
     def behind(self) -> Pixels | None:
         return self.first if self.scenery is None else self.scenery
+
+    @cached_property
+    def added(self) -> Floats:
+        """(h, w) 1 where the first frame may show an object or a shadow, and 0 where it shows the scenery."""
+        assert self.first is not None
+        if self.scenery is None:
+            return np.ones(self.first.shape[:2], np.float32)
+        levels = np.maximum.reduce(cv2.split(cv2.absdiff(self.first, self.scenery))).astype(np.float32)
+        return np.clip(levels / _FAINT - 1, 0, 1)
 
 
 @dataclass(frozen=True)
@@ -122,6 +133,7 @@ class Control:
             own = _Nearest.among(self.starts, x, y).index == now.index
             taken = np.minimum(4 * near, 1) * own[..., None]
             moved = cv2.remap(first, x - 0.5, y - 0.5, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+            taken *= cv2.remap(looks.added, x - 0.5, y - 0.5, cv2.INTER_LINEAR)[..., None]
             picture = _blended(moved, picture, taken[..., 0])
         left = self._fade(start)[..., None] * (looks.scenery is None)
         far, reach = _FAR * self._side, _REACH * self._side

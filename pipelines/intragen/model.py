@@ -9,7 +9,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from pipelines.arrays import Pixels
-from pipelines.errors import JostleError
 from pipelines.intragen.architecture import PATCH, Architecture
 from pipelines.intragen.briefs import Brief
 from pipelines.intragen.control import GUIDES
@@ -23,11 +22,8 @@ class Model:
     def __init__(self, shape: Architecture, device: torch.device) -> None:
         """With untrained weights, and the size cut down to whole tokens."""
         self.device, self.worlds = device, Worlds.none()
-        try:
-            self.vae: Vae = (SmallVae() if shape.vae == "small" else PretrainedVae(shape.vae)).to(device)
-            self.text = TextEncoder(shape.text_encoder, device)
-        except OSError as error:
-            raise JostleError(f"a part of the video model did not load: {str(error).splitlines()[0]}") from error
+        self.vae: Vae = (SmallVae() if shape.vae == "small" else PretrainedVae(shape.vae)).to(device)
+        self.text = TextEncoder(shape.text_encoder, device)
         self.token_pixels = PATCH * self.vae.stride
         self.shape = shape.model_copy(update={"size": tuple(side - side % self.token_pixels for side in shape.size)})
         self.transformer = Transformer(

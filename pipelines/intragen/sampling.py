@@ -55,7 +55,7 @@ class Sampler:
     prompt: str
     seed: int = 0
     steps: int | None = None
-    guidance: float = 1.5
+    guidance: float | None = None
     """Only passes that have no picture to go by are guided."""
 
     def scenery(self) -> Pixels:
@@ -85,7 +85,8 @@ class Sampler:
 
     @torch.no_grad()
     def _draw(self, brief: Brief, *, stream: int, guided: bool = True) -> Pixels:
-        denoiser = Denoiser(self.model, brief, self.guidance if guided else 1)
+        guidance = self.model.shape.guidance if self.guidance is None else self.guidance
+        denoiser = Denoiser(self.model, brief, guidance if guided else 1)
         steps = self.steps or self.model.shape.steps
         scheduler = make_scheduler(steps * _PICTURE_STEPS if len(brief.frames) == 1 else steps)
         noise = self._random(stream).standard_normal(denoiser.shape, np.float32)

@@ -6,16 +6,21 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
+from transformers import AutoTokenizer, T5EncoderModel
+
+from pipelines.planner.models import pretrained
 
 _MOST_TOKENS = 120
 
 
+class _EncoderHalf(T5EncoderModel):
+    _keys_to_ignore_on_load_unexpected = ["decoder", "lm_head"]  # noqa: RUF012  # As its parent declares it.
+
+
 class TextEncoder:
     def __init__(self, name: str, device: torch.device) -> None:
-        from transformers import AutoTokenizer, T5EncoderModel
-
-        self._tokenizer = AutoTokenizer.from_pretrained(name)
-        self._network = T5EncoderModel.from_pretrained(name, use_safetensors=True).eval().to(device)
+        self._tokenizer = pretrained(AutoTokenizer.from_pretrained, name)
+        self._network = pretrained(_EncoderHalf.from_pretrained, name, use_safetensors=True).eval().to(device)
         self.width: int = self._network.config.d_model
         self._tokens = lru_cache(4096)(self._encode)
 

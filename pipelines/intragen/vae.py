@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pipelines.arrays import Pixels
+from pipelines.planner.models import pretrained
 
 
 def from_pixels(pixels: Pixels) -> Tensor:
@@ -78,7 +79,7 @@ class PretrainedVae(Vae):
         from diffusers.models.autoencoders.autoencoder_kl import AutoencoderKL
 
         super().__init__()
-        self.network = AutoencoderKL.from_pretrained(name, use_safetensors=True).requires_grad_(False)
+        self.network = pretrained(AutoencoderKL.from_pretrained, name, use_safetensors=True).requires_grad_(False)
         self.network.enable_slicing()
         config = self.network.config
         self.stride, self.channels = 2 ** (len(config.block_out_channels) - 1), config.latent_channels

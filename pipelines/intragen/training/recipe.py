@@ -11,7 +11,7 @@ from pipelines.intragen.architecture import Architecture
 from pipelines.scene.fields import Document, Number, Whole
 from pipelines.scene.parsing import checked, parse_json
 
-BUILT_IN = ("small", "paper")
+BUILT_IN = ("small", "paper", "ablation")
 
 
 class Batch(Document):
