@@ -14,7 +14,7 @@ from pipelines import job
 from pipelines.errors import InputError, JostleError
 from pipelines.events import Event, Frame, Progress
 from pipelines.motion.consent import Question, answering
-from pipelines.scene import Scene, load_scene
+from pipelines.scene import load_scene
 
 
 def render_files(files: Sequence[Path], out: Path) -> None:
@@ -54,18 +54,18 @@ def export_file(file: Path, target: str, folder: Path, *, motion_blur: float) ->
     from pipelines.export import export
 
     scene = load_scene(file)
-    with watched(file, scene) as show:
+    with watched(file, scene.frames) as show:
         return export(scene, target, folder, motion_blur=motion_blur, on_event=show, protect=[file])
 
 
 def _render_file(file: Path, folder: Path, *, protect: Sequence[Path]) -> None:
     scene = load_scene(file)
-    with watched(file, scene) as show:
+    with watched(file, scene.frames) as show:
         job.render(scene, folder, on_event=show, protect=protect)
 
 
 @contextmanager
-def watched(file: Path, scene: Scene) -> Iterator[Callable[[Event], None]]:
+def watched(file: Path | str, frames: int) -> Iterator[Callable[[Event], None]]:
     """Yield a function that shows events on a progress bar. A failure in the block gets the file's name.
 
     A question in the block, such as before a large download, is asked in the terminal, if there is one.
@@ -81,13 +81,13 @@ def watched(file: Path, scene: Scene) -> Iterator[Callable[[Event], None]]:
         transient=True,
         disable=not console.is_terminal,
     ) as bar:
-        task = bar.add_task(file.name, total=scene.frames, stage="")
+        task = bar.add_task(Path(file).name, total=frames, stage="")
 
         def show(event: Event) -> None:
             if isinstance(event, Frame):
                 bar.advance(task)
             elif isinstance(event, Progress):
-                count = "" if event.total in {1, scene.frames} else f" ({event.done}/{event.total})"
+                count = "" if event.total in {1, frames} else f" ({event.done}/{event.total})"
                 bar.update(task, stage=event.stage + count)
 
         def answer(question: Question) -> bool:

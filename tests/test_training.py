@@ -26,7 +26,12 @@ TOY = Recipe.model_validate(
     {
         "model": {"width": 16, "heads": 2, "layers": 1, "layouts": 2, "steps": 1},
         "batch": {"clips": 1, "frames": 2, "crop": 32, "casts": 1, "sceneries": 1},
-        **{"steps": 6, "dense_steps": 2, "vae_steps": 2, "warmup_steps": 0, "held_out": 1, "save_every": 2},
+        "steps": 6,
+        "dense_steps": 2,
+        "vae_steps": 2,
+        "warmup_steps": 0,
+        "held_out": 1,
+        "save_every": 2,
     }
 )
 
@@ -106,7 +111,7 @@ def test_steps_on_one_lesson_lower_its_loss(data, settings):
 
 
 def test_the_paper_configuration_steps_on_its_pretrained_vae_when_narrowed(data):
-    recipe = read_recipe("paper")
+    recipe = changed(read_recipe("paper"), held_out=0)
     assert (recipe.model.width, recipe.model.layers, recipe.dense_steps) == (1152, 28, 12_000)
     narrow = {"size": (32, 32), "width": 32, "layers": 1, "text_encoder": TOY.model.text_encoder}
     model = Model(recipe.model.model_copy(update=narrow), torch.device("cpu"))

@@ -23,7 +23,7 @@ def check_backbone(
     with tempfile.TemporaryDirectory() as folder:
         file = scene or write_example("jelly", Path(folder, "jelly"))
         loaded = load_scene(file)
-        with watched(scene or Path(backbone), loaded) as show:
+        with watched(scene or backbone, loaded.frames) as show:
             verdicts = check(loaded, backbone, out, on_event=show, protect=[file])
     for verdict in verdicts:
         typer.echo(verdict)

@@ -19,7 +19,7 @@ from pipelines.errors import InputError
 from pipelines.events import Progress
 from pipelines.motion.cost import PATIENCE, seconds_for
 from pipelines.motion.weights import GB, Weights
-from pipelines.scene.fields import not_yet
+from pipelines.scene.fields import unknown
 
 if TYPE_CHECKING:
     import torch
@@ -152,6 +152,20 @@ MODELS = {
                 variant="fp16",
             ),
         ),
+        Traits(
+            name="intragen",
+            title="Jostle's small InTraGen model",
+            sizes=((128, 128),),
+            multiple=8,
+            frames=range(2, 65),
+            fps=(12, 16),
+            frames_per_latent=1,
+            steps=2,
+            seeds=3,
+            refine_levels=(0.75, 0.5),
+            operations=7e10,
+            general=False,
+        ),
     )
 }
 """Best first. The module of each one's name, beside this one, has `load(traits, folder) -> Backbone`."""
@@ -162,7 +176,7 @@ def choose(name: str | None = None) -> Traits:
     if name is None:
         name = next(_on_disk(), "wan") if has_gpu() else "intragen"
     if name not in MODELS:
-        raise InputError(f"motion.backbone: {not_yet('backbone', name, MODELS)}")
+        raise InputError(f"motion.backbone: {unknown('backbone', name, MODELS)}")
     return MODELS[name]
 
 

@@ -18,11 +18,6 @@ def unknown(what: str, word: object, known: Collection[str]) -> ValueError:
     return ValueError(f"unknown {what} {reprlib.repr(word)};{guess} choose from: {', '.join(known)}")
 
 
-def not_yet(what: str, word: object, available: Collection[str]) -> ValueError:
-    """The error for a word that the format reserves."""
-    return ValueError(f"the {what} {word!r} is not in this version; available: {', '.join(available)}")
-
-
 def refuse_repeats(what: str, words: Iterable[str]) -> None:
     for word, count in Counter(words).items():
         if count > 1:
