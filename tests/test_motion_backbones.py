@@ -262,3 +262,24 @@ def test_a_damaged_or_wrong_model_is_named(folders, tmp_path):
 )
 def test_less_free_memory_offloads_more(free, chosen):
     assert memory.places([10, 11.4, 2.8], [6, 1, 6.5], free) == chosen.split()
+
+
+def test_parts_that_visit_the_gpu_take_turns(monkeypatch):
+    monkeypatch.setattr(memory, "free_bytes", lambda _: 600)
+    first, second, moves = torch.nn.Linear(10, 10), torch.nn.Linear(10, 10), []
+    for part in (first, second):
+        monkeypatch.setattr(part, "to", lambda device, part=part: moves.append((part, str(device))))
+    use = memory.Offloader({first: 100, second: 100}, torch.device("cuda"))
+    for part in (first, first, second, first):
+        use(part)
+    assert moves == [(first, "cuda"), (first, "cpu"), (second, "cuda"), (second, "cpu"), (first, "cuda")]
+
+
+def test_svd_works_in_the_half_precision_of_a_gpu(folders):
+    video, estimates = np.full((2, 16, 16, 3), 200, np.uint8), []
+    for dtype in (torch.float32, torch.float16):
+        stock = diffusers.StableVideoDiffusionPipeline.from_pretrained(folders / "svd", variant="fp16", dtype=dtype)
+        model = svd.Svd(MODELS["svd"], stock, CPU)
+        estimates.append(model.denoiser(Condition(video[0], 2, 7), seeded())(model.encode(video), 0.99))
+        assert (model.decode(estimates[-1]).shape, stock.vae.dtype) == (video.shape, dtype)
+    torch.testing.assert_close(*estimates, atol=0.05, rtol=0)
