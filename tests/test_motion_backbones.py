@@ -276,10 +276,10 @@ def test_parts_that_visit_the_gpu_take_turns(monkeypatch):
 
 
 def test_svd_works_in_the_half_precision_of_a_gpu(folders):
-    video, estimates = np.full((2, 16, 16, 3), 200, np.uint8), []
+    video, estimates = np.random.default_rng(0).integers(0, 256, (2, HEIGHT, WIDTH, 3), np.uint8), []
     for dtype in (torch.float32, torch.float16):
         stock = diffusers.StableVideoDiffusionPipeline.from_pretrained(folders / "svd", variant="fp16", dtype=dtype)
         model = svd.Svd(MODELS["svd"], stock, CPU)
         estimates.append(model.denoiser(Condition(video[0], 2, 7), seeded())(model.encode(video), 0.99))
-        assert (model.decode(estimates[-1]).shape, stock.vae.dtype) == (video.shape, dtype)
+        assert (model.decode(estimates[-1][..., :2, :2]).shape, stock.vae.dtype) == ((2, 16, 16, 3), dtype)
     torch.testing.assert_close(*estimates, atol=0.05, rtol=0)
