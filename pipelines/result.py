@@ -60,7 +60,8 @@ class Production:
     @classmethod
     def of(cls, scene: Scene, *, protect: Iterable[Path] = ()) -> Self:
         names, inputs = tuple(item.name for item in scene.objects), [*scene.files, *protect]
-        return cls(names, scene.fps, scene.frames, scene.engine, scene.seed, inputs, scene.engine == "motion")
+        by_likeness = scene.still == "likeness" if scene.still else scene.engine == "motion"
+        return cls(names, scene.fps, scene.frames, scene.engine, scene.seed, inputs, by_likeness)
 
 
 Extras = Mapping[str, Callable[[Path], object]]

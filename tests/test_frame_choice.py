@@ -19,6 +19,7 @@ from pipelines.planner import frame_choice
 from pipelines.planner.frame_choice import SHORTLIST, StillChooser
 from pipelines.planner.frame_choice_terms import pixel_terms, simulated_terms
 from pipelines.result import Production, write_result
+from pipelines.scene import Scene
 from pipelines.window import Window
 
 BOX = Window(40, 30, 160, 150)
@@ -115,6 +116,14 @@ def test_likeness_prefers_a_squashed_object_to_a_ruined_one(tmp_path):
         figure = still_over_time(report, 10)
         assert [trace.name for trace in figure.data[:2]] == ["contact", "deformation"]
         assert figure.data[-1].x[np.argmax(figure.data[-1].y)] == figure.layout.shapes[0].x0 == frame / 10
+
+
+def test_the_scene_says_whether_likeness_counts():
+    def by_likeness(**keys):
+        return Production.of(Scene(background="photo.png", objects=[{}], **keys)).by_likeness
+
+    assert (by_likeness(), by_likeness(still="likeness")) == (False, True)
+    assert (by_likeness(engine="motion"), by_likeness(engine="motion", still="action")) == (True, False)
 
 
 def test_from_pixels_a_change_is_better_than_none_and_ruin_is_worst():

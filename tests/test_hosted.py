@@ -282,4 +282,4 @@ def test_a_real_server_takes_both_questions():
         except JostleError as error:
             answer = str(error)
         print(repr(answer))
-        assert not isinstance(answer, str) or re.search("failed: (its reply|its plan|it chose|the planner's)", answer)
+        assert not isinstance(answer, str) or re.match(r"its reply|its plan|it chose|the planner's", answer)

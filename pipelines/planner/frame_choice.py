@@ -85,7 +85,7 @@ class StillChooser:
             try:
                 place, chosen_by = _verdict(self.judge, shortlist), "judge"
             except JostleError as error:
-                notes.append(f"The still was chosen on this computer: {error}")
+                notes.append(f"The judging model failed, so the still was chosen on this computer: {error}")
         for note in notes:
             logging.getLogger(__name__).warning(note)
         account: dict[str, object] = {

@@ -237,6 +237,8 @@ class Scene(Document):
     camera: tuple[CameraKey, ...] = Field(default=(), max_length=1000)
     crossing: Annotated[Literal["bump", "pass"], one_of("crossing", "bump", "pass")] = "bump"
     """What two dragged objects do where they meet. With `pass`, the later in the list goes in front."""
+    still: Annotated[Literal["action", "likeness"], one_of("still", "action", "likeness")] | None = None
+    """Whether DINOv2 helps to choose the still. By default it does only for the motion engine."""
 
     @field_validator("camera")
     @classmethod

@@ -24,7 +24,7 @@ class HostedPlanner:
         return f"hosted ({self._server.model})"
 
     def decide(self, brief: Brief) -> Decisions:
-        with self._server.blamed():
+        with self._server.faults():
             answer = self._server.ask(prompts.for_plan(brief), plan_schema(brief))
             reply = checked(PlanReply, answer, source="its reply is not a plan")
             decisions = checked(Decisions, reply.as_decisions(), source="its plan is out of range")
@@ -33,7 +33,7 @@ class HostedPlanner:
 
     def choose_still(self, pictures: Sequence[Pixels], sentence: str = "") -> int:
         """The place, from 0, of the picture that best shows what the sentence says."""
-        with self._server.blamed():
+        with self._server.faults():
             answer = self._server.ask(prompts.for_still(pictures, sentence), still_schema(len(pictures)))
             best = checked(StillReply, answer, source="its reply is not a choice").best
             if not 1 <= best <= len(pictures):

@@ -32,14 +32,14 @@ class Server:
         self._key = os.environ.get("OPENAI_API_KEY", "").strip()
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
-        """Makes any failure in the block a plain `JostleError` that names the model. It is never the user's input."""
+    def faults(self) -> Iterator[None]:
+        """Makes any failure in the block a plain `JostleError` of one line: a bad reply is not the user's input."""
         try:
             yield
         except JostleError as error:
             cause = "; ".join(str(error).splitlines()[:2])
             # Without its cause, since the SDK's exceptions hold the request, and with it the key.
-            raise JostleError(self._without_key(f"the hosted model {self.model!r} failed: {cause}")) from None
+            raise JostleError(self._without_key(cause)) from None
 
     def ask(self, messages: list[Any], schema: dict[str, Any]) -> Any:
         """The JSON data of the model's reply. Servers may ignore the schema, so the caller must check it."""
