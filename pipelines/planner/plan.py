@@ -10,18 +10,20 @@ from pydantic import Field, model_validator
 from pipelines.planner.regions import split
 from pipelines.scene import PRESETS, Ground, Selection
 from pipelines.scene.fields import Box, Document, Length, Name, Number, Point, Share, Support, Whole, one_of
+from pipelines.scene.paths import DrawnPath
 from pipelines.scene.rigging import Change, Hinge
 from pipelines.scene.surroundings import Heat, Water, Wind
 
 Method = Literal["physics", "motion"]
 """The paper's InteractPhys and InteractMotion."""
-Action = Literal["drop", "throw", "rest", "float", "blow", "melt", "crumble", "pour", "shrink"]
+Action = Literal["drop", "throw", "rest", "float", "fly", "blow", "melt", "crumble", "pour", "shrink"]
 ACTIONS: dict[Action, str] = {
     "drop": "falls on the target, or on the support",
     "throw": "comes in from the side and strikes the target, or lands on the support",
     "rest": "is set down gently on the target or the support",
     "float": "floats on the support, which is water",
-    "blow": "is moved by the wind",
+    "fly": "drifts through the air and touches nothing",
+    "blow": "is moved by the wind: cloth hangs and flutters, and anything else stands",
     "melt": "melts where it stands",
     "crumble": "falls, and breaks into grains where it lands",
     "pour": "falls, and runs as a liquid where it lands",
@@ -142,6 +144,7 @@ class Placement(Document):
     on: Support | None = None
     velocity: Point = (0, 0)
     spin: Number = 0
+    path: DrawnPath | None = None
     hinges: tuple[Hinge, ...] = ()
     becomes: Change | None = None
     shrink: Number = 1
@@ -152,6 +155,7 @@ class Forces(Document):
 
     view: Number
     width_m: Metres
+    """Not the real one: the scale at which the presets deform visibly."""
     ground: Ground = Ground()
     speed: Number = 1
     wind: Wind | None = None
@@ -163,6 +167,7 @@ class Trial(Document):
     """One placement in the rehearsal."""
 
     placement: Placement
+    speed: Number
     touches: bool
     """The subject met the target, or with none the support."""
     in_view: bool
@@ -179,6 +184,8 @@ class Plan(Decisions):
     """The user's."""
     engine: Method
     """What will render it: the method, unless no video model can run or the user has chosen."""
+    inserted: Whole
+    """The subject's index among the scene's objects."""
     frame: Box
     """What the result shows of the background."""
     regions: tuple[Region, ...]
@@ -191,3 +198,6 @@ class Plan(Decisions):
     """What the user should be told."""
     foreground: tuple[Proposal, ...]
     background: tuple[Proposal, ...]
+
+    def proposal(self, number: int) -> Proposal:
+        return next(each for each in (*self.foreground, *self.background) if each.number == number)

@@ -50,7 +50,7 @@ def at_points(picture: Pixels, points: Floats, *, quick: bool = False) -> sam.Pr
     rated = []
     if quick:
         free = [each for each in readings if not each.mask[rows[1:], columns[1:]].any()]
-        rated = [(_confidence(each) * _enclosure(each.mask), each) for each in free]
+        rated = [(confidence(each) * _enclosure(each.mask), each) for each in free]
         score, largest = max(rated, key=lambda pair: pair[1].mask.sum(), default=(0, readings[0]))
         if score >= SURE and overlap(_bounds(largest.mask), _bounds(largest.logits > GUESS_THRESHOLDS[-1])) > 0.9:
             return largest
@@ -59,7 +59,7 @@ def at_points(picture: Pixels, points: Floats, *, quick: bool = False) -> sam.Pr
     boxes = np.array([_grown(_box_of(guess, picture), 0.02) for guess in guesses])
     answers = sam.propose(picture, boxes=boxes, points=np.tile(points, (len(guesses), 1, 1)))
     rated += [
-        (_confidence(each) * overlap(_bounds(each.mask), bounds) ** 0.5 * _enclosure(each.mask), each)
+        (confidence(each) * overlap(_bounds(each.mask), bounds) ** 0.5 * _enclosure(each.mask), each)
         for bounds, proposals in zip(map(_bounds, guesses), answers, strict=True)
         for each in proposals
     ]
@@ -95,7 +95,7 @@ def correction(picture: Pixels, mask: Mask, points: Floats, *, adding: bool) -> 
             allowed = not piece[rows[1:], columns[1:]].any() and (adding or piece.sum() < LARGEST_CUT * mask.sum())
             if allowed:
                 trust = 1 if sign > 0 else LEFTOVER
-                options.append((trust * _confidence(each) * _enclosure(each.mask) ** 2, piece, sign * each.logits))
+                options.append((trust * confidence(each) * _enclosure(each.mask) ** 2, piece, sign * each.logits))
     if not options:
         return np.full(mask.shape, OUTSIDE, np.float32)
     # Taking too little away costs one more click, and taking too much cannot be mended by the same kind.
@@ -110,7 +110,7 @@ def in_box(picture: Pixels, box: Floats) -> sam.Proposal:
 
     def score(proposal: sam.Proposal) -> float:
         inside = overlap(proposal.mask & drawn, proposal.mask)
-        return float(_confidence(proposal) * overlap(_bounds(proposal.mask), drawn) ** 0.25 * inside**0.5)
+        return float(confidence(proposal) * overlap(_bounds(proposal.mask), drawn) ** 0.25 * inside**0.5)
 
     answers = sam.propose(picture, boxes=np.array([_grown(box, growth) for growth in BOX_GROWTHS]))
     return max((proposal for proposals in answers for proposal in proposals), key=score)
@@ -123,7 +123,7 @@ def main_subject(picture: Pixels) -> sam.Proposal:
         if not proposal.mask.any():
             return 0
         off_centre = np.linalg.norm(np.argwhere(proposal.mask).mean(axis=0) / sam.GRID - 0.5)
-        clarity = _confidence(proposal) * _enclosure(proposal.mask) ** 4
+        clarity = confidence(proposal) * _enclosure(proposal.mask) ** 4
         fullness = overlap(proposal.mask, _bounds(proposal.mask))
         return float(clarity**2 * fullness**0.5 * proposal.mask.mean() ** 0.3 * np.exp(-((off_centre / 0.4) ** 2)))
 
@@ -140,7 +140,7 @@ def close_up(crop: Pixels, rough: Floats) -> Floats:
     boxes = np.array([_grown(_box_of(expected, crop), growth) for growth in (0.01, 0.04)])
     answers = sam.propose(crop, boxes=boxes) + sam.propose(crop, boxes=boxes[:1], hint=hint)
     proposals = [proposal for proposals in answers for proposal in proposals]
-    best = max(proposals, key=lambda each: _confidence(each) * overlap(each.mask, expected))
+    best = max(proposals, key=lambda each: confidence(each) * overlap(each.mask, expected))
     return resized(best.logits, size_of(crop)) if overlap(best.mask, expected) > 0.7 else rough
 
 
@@ -151,10 +151,10 @@ def _cells(picture: Pixels, points: Floats) -> Ints:
 
 def _is_detail_of(mask: Mask, thing: sam.Proposal) -> bool:
     contained = overlap(mask & thing.mask, mask) > 0.9 and overlap(mask, thing.mask) < 0.5
-    return contained and min(_confidence(thing), _enclosure(thing.mask)) > 0.7
+    return contained and min(confidence(thing), _enclosure(thing.mask)) > 0.7
 
 
-def _confidence(proposal: sam.Proposal) -> float:
+def confidence(proposal: sam.Proposal) -> float:
     """SAM's own rating, lowered for a mask that a slightly different threshold would change."""
     return proposal.quality * overlap(proposal.logits > 1, proposal.logits > -1)
 

@@ -60,24 +60,26 @@ def propose(
     all_on: bool = False,
     boxes: Floats | None = None,
     hint: Floats | None = None,
+    side: int = SIDE,
 ) -> list[list[Proposal]]:
     """For each of n prompts, SAM's three readings of it: roughly a detail, a part and the whole.
 
     Of `points` (n, k, 2) the first lies on the object and the others off it, unless they are `all_on`; `boxes` (n, 4)
     lie around it. Both are in the pixels of the (h, w, 3) picture. `hint` holds the logits of an earlier guess.
+    At half the `side`, it takes a quarter of the time and the grid is half as fine.
     """
-    to_square = SIDE / np.array(size_of(picture))
-    seen = fingerprint(picture)
+    to_square = side / np.array(size_of(picture))
+    seen = fingerprint(picture, side)
 
     @torch.inference_mode()
     def ask() -> list[list[Proposal]]:
-        model = _load()
+        model = _load(side)
 
         def tensor(values: Floats | Mask) -> torch.Tensor:
             return torch.tensor(values[None], dtype=torch.float32, device=model.device)
 
         answer = model(
-            image_embeddings=_recalled(_embeddings, KEPT_EMBEDDINGS, seen, lambda: _encode(model, picture)),
+            image_embeddings=_recalled(_embeddings, KEPT_EMBEDDINGS, seen, lambda: _encode(model, picture, side)),
             input_points=None if points is None else tensor(points * to_square),
             input_labels=None if points is None else tensor((np.indices(points.shape[:2])[1] == 0) | all_on).int(),
             input_boxes=None if boxes is None else tensor(boxes * np.tile(to_square, 2)),
@@ -101,8 +103,8 @@ def _recalled(memory: OrderedDict[str, _Kept], most: int, key: str, compute: Cal
     return memory[key]
 
 
-def _encode(model: Sam2Model, picture: Pixels) -> list[torch.Tensor]:
-    square = resized(picture, (SIDE, SIDE))
+def _encode(model: Sam2Model, picture: Pixels, side: int) -> list[torch.Tensor]:
+    square = resized(picture, (side, side))
     values = torch.from_numpy((square.astype(np.float32) / 255 - MEAN) / DEVIATION).permute(2, 0, 1)[None]
     with torch.autocast(model.device.type, torch.bfloat16, enabled=has_fast_bfloat16(model.device)):
         return [level.float() for level in model.get_image_embeddings(values.to(model.device))]
@@ -116,10 +118,12 @@ def has_fast_bfloat16(device: torch.device) -> bool:
 
 
 @cache
-def _load() -> Sam2Model:
+def _load(side: int = SIDE) -> Sam2Model:
     settings, weights = model_file("config.json"), model_file("model.safetensors")
     # The checkpoint is the video model's. Naming the picture model, which is a subset of it, avoids a warning.
     config = Sam2Config.from_dict(json.loads(settings.read_text(encoding="utf-8")) | {"model_type": "sam2"})
+    config.prompt_encoder_config.image_size = side  # type: ignore[union-attr]
+    config.vision_config.backbone_feature_sizes = [[side // step] * 2 for step in (4, 8, 16)]  # type: ignore[union-attr]
     had_bars = transformers_logging.is_progress_bar_enabled()
     transformers_logging.disable_progress_bar()
     try:
