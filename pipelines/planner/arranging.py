@@ -99,7 +99,7 @@ def forces(layout: Layout) -> Forces:
 def candidates(layout: Layout, around: Forces) -> Iterator[tuple[Placement, Forces]]:
     """Each way to start, with the forces that go with it."""
     item, scale = layout.item, layout.framing.scale
-    seen = []
+    seen: list[Placement] = []
     for start in _starts(layout, around):
         at, floor = start.pop("at"), start.pop("floor", None)
         values = {"at": layout.to_background(at).tolist(), "width": round(layout.width / scale, 1)}
@@ -184,6 +184,7 @@ def _drops(layout: Layout, around: Forces) -> Iterator[dict[str, Any]]:
         at = aim - (0, fall + extent[1] / 2)
         # A fall from rest is too short to matter unless it has begun higher up.
         lacking = max(_FALL * extent.max() - fall, 0) * (layout.target is not None and layout.falls)
+        lacking = max(lacking, 0.1 * (_material(layout) == "cloth"))  # A sheet that is not moving hangs where it is.
         velocity = (0, math.sqrt(2 * _gravity(layout, around) * lacking))
         yield _falling(layout, around, at, aim, velocity)
 

@@ -30,10 +30,27 @@ ACTIONS: dict[Action, str] = {
     "shrink": "falls, and shrinks when it touches",
 }
 """What the subject does in the physics engine. For the method `motion`, it is the nearest physical version."""
+_TOLD: dict[Action, str] = {
+    "drop": "falls on",
+    "throw": "is thrown at",
+    "rest": "settles on",
+    "float": "floats on",
+    "fly": "flies above",
+    "blow": "moves in the wind over",
+    "melt": "melts on",
+    "crumble": "falls and crumbles on",
+    "pour": "falls and runs over",
+    "shrink": "falls and shrinks on",
+}
 
 Preset = Annotated[str, one_of("preset", *PRESETS)]
 Text = Annotated[str, Field(max_length=2000)]
 Metres = Annotated[Number, Field(ge=0.001, le=10_000)]
+
+
+def told(action: Action, subject: str, other: str) -> str:
+    """An interaction in a sentence."""
+    return f"The {subject} {_TOLD[action]} the {other}."
 
 
 class Proposal(Document):

@@ -11,13 +11,25 @@ from pipelines.planner.brief import Planner
 from pipelines.planner.briefing import brief_for
 from pipelines.planner.layout import Layout
 from pipelines.planner.local import LocalPlanner
-from pipelines.planner.plan import ACTIONS, Action, Decisions, Method, Plan, Region, Thing
+from pipelines.planner.local.senses import Senses
+from pipelines.planner.plan import Action, Decisions, Method, Plan, Region, Thing, told
 from pipelines.planner.regions import region_at, split
 from pipelines.planner.rehearsal import rehearsed
 from pipelines.scene import Scene
 from pipelines.scene.parsing import checked
 
 OnProgress = Callable[[Progress], object]
+
+_NEAREST = {"float": "water", "fly": "a path through the air", "blow": "wind", "melt": "melting wax", "pour": "a liquid"}
+
+
+def planner_named(kind: str = "local", model: str | None = None, base_url: str | None = None) -> Planner:
+    """The `hosted` planner, which uploads pictures, or else the local one with its usual model or a larger."""
+    if kind == "hosted":
+        from pipelines.planner.hosted import HostedPlanner
+
+        return HostedPlanner(model or "", base_url)
+    return LocalPlanner(Senses(model or None))
 
 
 def plan_scene(
@@ -26,14 +38,13 @@ def plan_scene(
     *,
     subject: str | None = None,
     on_progress: OnProgress = lambda _: None,
-    on_fault: Callable[[str], object] = lambda _: None,
 ) -> Plan:
     """A rehearsed plan for one inserted object. `scenes.to_scene` applies it.
 
     The scene's `prompt` is the user's sentence, and every key that the scene sets is kept, so leave out those that the
     user has not touched. `subject` names the object; by default it is the last without a place, or else the last.
-    If a planner other than the local one fails, `on_fault` and the plan's notes get its message, and the local one
-    takes over. An exception from `on_progress` cancels.
+    If a planner other than the local one fails, the plan's notes get its message, and the local one takes over.
+    An exception from `on_progress` cancels.
     """
     index = _subject_index(scene, subject)
     worker.start()  # Taichi starts up while the models work.
@@ -47,7 +58,6 @@ def plan_scene(
         if isinstance(planner, LocalPlanner):
             raise
         notes.append(f"The {planner.name} planner failed, so the local one was used: {error}")
-        on_fault(notes[-1])
         planner = LocalPlanner()
         decisions = planner.decide(brief)
     front, back = brief.foreground, brief.background
@@ -98,7 +108,8 @@ def revise(
     decisions = checked(Decisions, data, source="plan")
     story = [(d.action, d.subject.proposal, d.target and d.target.proposal) for d in (plan, decisions)]
     if story[0] != story[1]:
-        decisions = decisions.model_copy(update={"interaction": decisions.retold()})
+        other = decisions.target.name if decisions.target else "water" if decisions.water else "ground"
+        decisions = decisions.model_copy(update={"interaction": told(decisions.action, decisions.subject.name, other)})
     layout = Layout(scene, plan.inserted, decisions, plan.frame, plan.foreground, plan.background)
     plans = _plans(layout, plan.planner, [note for note in plan.notes if " planner failed, " in note])
     return rehearsed(layout, plans, on_progress) if rehearse else next(plans)
@@ -119,8 +130,8 @@ def _plans(layout: Layout, planner: str, notes: list[str]) -> Iterator[Plan]:
         engine = "physics" if scene.engine == "physics" else "motion"
     elif engine == "motion" and not motion.can_run():
         engine = "physics"
-        nearest = f"the {decisions.subject.name} {ACTIONS[decisions.action]}"
-        notes = [*notes, f"A video model would do this better, and none can run here. The nearest physics: {nearest}."]
+        nearest = _NEAREST.get(decisions.action, "weight and contact")
+        notes = [*notes, f"A video model would do this better, and none can run here. It is simulated with {nearest}."]
     boxes, objects = split(decisions.split_ratio, layout.frame), arranging.bodies(layout)
     for placement, forces in arranging.candidates(layout, arranging.forces(layout)):
         yield Plan(

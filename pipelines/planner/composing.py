@@ -1,0 +1,60 @@
+"""Two picture files to a result folder that also holds the scene and the plan."""
+
+import json
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from pipelines import job
+from pipelines.events import Event
+from pipelines.planner.brief import Planner
+from pipelines.planner.plan import Plan
+from pipelines.planner.planning import plan_scene
+from pipelines.planner.scenes import to_scene
+from pipelines.result import Result
+from pipelines.scene import Scene, SceneObject
+from pipelines.staging import refuse_replacing, staged
+
+SCENE, PLAN = "scene.json", "plan.json"
+
+
+def compose_files(
+    foreground: Path,
+    background: Path,
+    folder: Path,
+    *,
+    sentence: str = "",
+    planner: Planner | None = None,
+    on_event: Callable[[Event], object] = lambda _: None,
+    on_note: Callable[[str], object] = lambda _: None,
+) -> Plan:
+    """Plans and renders, and writes all six files or none. `on_note` gets each of the plan's notes."""
+    with staged(folder):  # A folder that will not do is refused before the models have worked.
+        refuse_replacing([*Result(folder).files, folder / SCENE, folder / PLAN], inputs=[foreground, background])
+    given = Scene(background=background, objects=(SceneObject(name="object 1", image=foreground),), prompt=sentence.strip())
+    plan = plan_scene(given, planner, on_progress=on_event)
+    for note in plan.notes:
+        on_note(note)
+    scene = to_scene(given, plan)
+    # A planner that has just failed is not sent the frames too.
+    choose = getattr(planner, "choose_still", None) if planner and plan.planner == planner.name else None
+    documents = {SCENE: {"format": scene.format} | scene.model_dump(exclude_unset=True), PLAN: plan.model_dump()}
+    job.render(
+        scene,
+        folder,
+        on_event=on_event,
+        extras={name: partial(_write, data, folder) for name, data in documents.items()},
+        judge=choose and (lambda pictures: choose(pictures, scene.prompt)),
+    )
+    return plan
+
+
+def _write(data: object, folder: Path, file: Path) -> None:
+    def name_of(picture: Path) -> str:
+        try:
+            return Path(os.path.relpath(picture.resolve(), folder.resolve())).as_posix()
+        except ValueError:  # It is on another of Windows' drives.
+            return str(picture)
+
+    file.write_text(json.dumps(data, indent=1, default=name_of) + "\n", encoding="utf-8")
