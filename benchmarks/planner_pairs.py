@@ -52,7 +52,9 @@ def load_pairs(half: str, folder: Path) -> list[Pair]:
         places = {name: pasted[box] if isinstance(box, int) else box for name, box in back.get("things", {}).items()}
         places |= {"ground": back.get("ground"), "water": back.get("water"), "nothing": None}
         labels = entry["sentence"], entry["method"], entry["materials"], subject
-        pairs.append(Pair(entry["id"], foreground, background, *labels, {name: places[name] for name in entry["meets"]}))
+        pairs.append(
+            Pair(entry["id"], foreground, background, *labels, {name: places[name] for name in entry["meets"]})
+        )
     return pairs
 
 

@@ -12,16 +12,18 @@ from pipelines.planner.layout import Layout
 from pipelines.planner.plan import Body, Forces, Placement, Proposal, Thing
 from pipelines.scene import PRESETS, Ground, SceneObject, Selection
 from pipelines.scene.document import Stroke
+from pipelines.scene.material import HARD
 from pipelines.scene.surroundings import Water, Wind
 from pipelines.window import Window
 
 _TOY_M = 0.15  # The soft presets deform visibly in things of about this size.
+_BOUNCING_M = 0.06  # A larger one that lands on something hard is squashed past knowing.
 _CLOTH_M = 1.0
 _OVERHEAD = 60  # degrees from which things fall away from the camera
 _SPEEDS = {"drop": 0.3, "throw": 0.3, "shrink": 0.3, "crumble": 0.25, "pour": 0.25, "rest": 0.4}
 _USUAL_SPEED = 0.5
 _BECOMES = {"melt": "wax", "crumble": "sand", "pour": "liquid"}
-_FALL = 1.4  # in the subject's long sides
+_FALL = 1.1  # in the subject's long sides
 _LEAST_FALL = 0.55
 
 
@@ -74,9 +76,13 @@ def forces(layout: Layout) -> Forces:
     action, given = decisions.action, scene.model_fields_set
     longest = max(layout.extent.max(), 0 if layout.target is None else max(Window.around(layout.target).size))
     cloth = _material(layout) == "cloth" and action in {"blow", "fly"}
-    toy = (_CLOTH_M if cloth else _TOY_M) * layout.framing.size[0] / longest
+    size_m = _CLOTH_M if cloth else _TOY_M
+    hard_landing = layout.falls and not decisions.water and (not decisions.target or decisions.target.material in HARD)
+    if hard_landing and PRESETS[_material(layout)]["kind"] == "elastic" and not _change(layout):
+        size_m, longest = _BOUNCING_M, layout.extent.max()
+    toy = size_m * layout.framing.size[0] / longest
     width_m = scene.width_m if "width_m" in given else round(toy, 3)
-    pace = math.sqrt(width_m / toy)  # A larger thing falls, and sways, more slowly for its size.
+    pace = math.sqrt(width_m / toy * min(size_m / _TOY_M, 1))  # A larger thing falls, and sways, more slowly for its size.
     wind = water = None
     if action == "blow" or (action == "fly" and cloth):
         wind = Wind(speed=round(min((7 if cloth else 3.5) * pace, 100), 2), gusts=0.6)
@@ -114,7 +120,11 @@ def candidates(layout: Layout, around: Forces) -> Iterator[tuple[Placement, Forc
 
 def _material(layout: Layout) -> str:
     item = layout.item
-    return item.materials[0].preset if item.parts or "material" in item.model_fields_set else layout.decisions.subject.material
+    return (
+        item.materials[0].preset
+        if item.parts or "material" in item.model_fields_set
+        else layout.decisions.subject.material
+    )
 
 
 def _change(layout: Layout) -> dict[str, Any]:
@@ -183,7 +193,7 @@ def _drops(layout: Layout, around: Forces) -> Iterator[dict[str, Any]]:
             fall = np.clip(room, _LEAST_FALL * extent.max(), _FALL * extent.max())
         at = aim - (0, fall + extent[1] / 2)
         # A fall from rest is too short to matter unless it has begun higher up.
-        lacking = max(_FALL * extent.max() - fall, 0) * (layout.target is not None and layout.falls)
+        lacking = max(0.8 * _FALL * extent.max() - fall, 0) * (layout.target is not None and layout.falls)
         lacking = max(lacking, 0.1 * (_material(layout) == "cloth"))  # A sheet that is not moving hangs where it is.
         velocity = (0, math.sqrt(2 * _gravity(layout, around) * lacking))
         yield _falling(layout, around, at, aim, velocity)
@@ -222,16 +232,18 @@ def _throws(layout: Layout, around: Forces) -> Iterator[dict[str, Any]]:
         at = end + np.array([side * reach, -fall]) * extent.max()
         at = np.clip(at, (0.2 * extent[0], 0), (size[0] - 0.2 * extent[0], size[1]))
         seconds = math.sqrt(2 * fall * extent.max() / _gravity(layout, around))
-        start = _falling(layout, around, at, end + (0, extent[1] / 2), _velocity(layout, around, at, end, seconds))
+        start = _falling(layout, around, at, np.add(end, (0, extent[1] / 2)), _velocity(layout, around, at, end, seconds))
         yield start | {"spin": round(-side * 20 / seconds, 1)}
 
 
 def _from_given(layout: Layout, around: Forces, at: Floats) -> Iterator[dict[str, Any]]:
     """From the user's place it falls, or is tossed at a target that it would miss."""
-    base = at + (0, layout.extent[1] / 2)
+    base = np.add(at, (0, layout.extent[1] / 2))
     if layout.target is None:
         floor = max(base[1], layout.landing[1])
-        yield _falling(layout, around, at, np.array([at[0], floor]), (0, 0)) | {"on": "air" if floor > base[1] else None}
+        yield _falling(layout, around, at, np.array([at[0], floor]), (0, 0)) | {
+            "on": "air" if floor > base[1] else None
+        }
         return
     bounds, gravity = Window.around(layout.target), _gravity(layout, around)
     if bounds.left < at[0] < bounds.right and at[1] < bounds.bottom:

@@ -32,7 +32,9 @@ def compose_files(
     """Plans and renders, and writes all six files or none. `on_note` gets each of the plan's notes."""
     with staged(folder):  # A folder that will not do is refused before the models have worked.
         refuse_replacing([*Result(folder).files, folder / SCENE, folder / PLAN], inputs=[foreground, background])
-    given = Scene(background=background, objects=(SceneObject(name="object 1", image=foreground),), prompt=sentence.strip())
+    given = Scene(
+        background=background, objects=(SceneObject(name="object 1", image=foreground),), prompt=sentence.strip()
+    )
     plan = plan_scene(given, planner, on_progress=on_event)
     for note in plan.notes:
         on_note(note)

@@ -17,7 +17,7 @@ from pipelines.window import Window
 
 SIDE = 256
 """Pixels along the long side."""
-_ALONE = (0.3, 0.46)  # the subject's long side, in mean sides of the picture
+_ALONE = (0.35, 0.48)  # the subject's long side, in mean sides of the picture
 _BESIDE = (0.34, 0.8)  # the same in long sides of its target
 _SMALLEST = 0.13  # in mean sides
 _BEST_ROW = 0.78  # of the height: where a thing stands best in a picture
@@ -81,7 +81,7 @@ class Layout:
         if target and self.target is not None:
             other = max(Window.around(self.target).size)
             long = np.clip(subject.size_m / target.size_m, *_BESIDE) * other
-            long = np.clip(long, _SMALLEST * mean, _ALONE[0] * mean)
+            long = np.clip(long, _SMALLEST * mean, 0.85 * _ALONE[0] * mean)
         else:
             long = np.clip(subject.size_m / self.decisions.width_m * picture[0], *np.multiply(_ALONE, mean))
         # A thin thing looks smaller than a round one of its length.

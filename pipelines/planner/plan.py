@@ -31,16 +31,16 @@ ACTIONS: dict[Action, str] = {
 }
 """What the subject does in the physics engine. For the method `motion`, it is the nearest physical version."""
 _TOLD: dict[Action, str] = {
-    "drop": "falls on",
-    "throw": "is thrown at",
-    "rest": "settles on",
-    "float": "floats on",
-    "fly": "flies above",
-    "blow": "moves in the wind over",
-    "melt": "melts on",
-    "crumble": "falls and crumbles on",
-    "pour": "falls and runs over",
-    "shrink": "falls and shrinks on",
+    "drop": "falling on",
+    "throw": "thrown at",
+    "rest": "settling on",
+    "float": "floating on",
+    "fly": "flying across",
+    "blow": "moving in the wind over",
+    "melt": "melting on",
+    "crumble": "falling and crumbling on",
+    "pour": "falling and running over",
+    "shrink": "falling and shrinking on",
 }
 
 Preset = Annotated[str, one_of("preset", *PRESETS)]
@@ -49,7 +49,7 @@ Metres = Annotated[Number, Field(ge=0.001, le=10_000)]
 
 
 def told(action: Action, subject: str, other: str) -> str:
-    """An interaction in a sentence."""
+    """An interaction as a caption, which needs no telling whether a name is plural."""
     return f"The {subject} {_TOLD[action]} the {other}."
 
 

@@ -20,7 +20,13 @@ from pipelines.scene.parsing import checked
 
 OnProgress = Callable[[Progress], object]
 
-_NEAREST = {"float": "water", "fly": "a path through the air", "blow": "wind", "melt": "melting wax", "pour": "a liquid"}
+_NEAREST = {
+    "float": "water",
+    "fly": "a path through the air",
+    "blow": "wind",
+    "melt": "melting wax",
+    "pour": "a liquid",
+}
 
 
 def planner_named(kind: str = "local", model: str | None = None, base_url: str | None = None) -> Planner:
@@ -170,7 +176,12 @@ def _thing(plan: Plan, number: int, judged: Mapping[int, Thing]) -> dict[str, An
 
 
 def _set_material(plan: Plan, things: list[dict[str, Any]], number: int, material: str) -> None:
-    owners = {each.number: thing for thing in things for each in (*plan.foreground, *plan.background) if each.parent == thing["proposal"]}
+    owners = {
+        each.number: thing
+        for thing in things
+        for each in (*plan.foreground, *plan.background)
+        if each.parent == thing["proposal"]
+    }
     owners |= {piece["proposal"]: thing for thing in things for piece in (*thing["parts"], thing)}
     _require(number, sorted(owners), "materials", "subject or the target")
     thing = owners[number]

@@ -61,7 +61,9 @@ def rehearsed(layout: Layout, plans: Iterable[Plan], on_progress: Callable[[Prog
 
 def _untouching(plan: Plan) -> bool:
     """Whether it is held in the air."""
-    return bool(plan.placement.hinges) or (plan.placement.path is not None and (plan.action == "fly" or not plan.target))
+    return bool(plan.placement.hinges) or (
+        plan.placement.path is not None and (plan.action == "fly" or not plan.target)
+    )
 
 
 def _in_view_until(layout: Layout, outcome: Outcome) -> float | None:

@@ -33,7 +33,9 @@ def _set_in(document: Document) -> dict[str, Any]:
 
 
 def _merged(item: dict[str, Any], body: Body) -> dict[str, Any]:
-    item = {"material": body.material} | item | {"name": body.name} if "parts" not in item else item | {"name": body.name}
+    item = (
+        {"material": body.material} | item | {"name": body.name} if "parts" not in item else item | {"name": body.name}
+    )
     if body.parts:
         item.pop("select", None)
         rest = {"name": body.name, "select": body.select}

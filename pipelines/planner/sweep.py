@@ -42,7 +42,9 @@ def _swept(picture: Pixels, inside: Mask | None) -> Arrays:
         if len(prompts):
             pixels = prompts * np.resize(size_of(picture), prompts.shape[-1])
             points, boxes = (pixels[:, None], None) if kind == "points" else (None, pixels)
-            found.extend(each for three in sam.propose(picture, points=points, boxes=boxes, side=SIDE) for each in three)
+            found.extend(
+                each for three in sam.propose(picture, points=points, boxes=boxes, side=SIDE) for each in three
+            )
         kept: list[sam.Proposal] = []
         for each in sorted(found, key=confidence, reverse=True):
             if each.mask.any() and all(overlap(each.mask, other.mask) < _SAME for other in kept):
@@ -60,13 +62,17 @@ def _swept(picture: Pixels, inside: Mask | None) -> Arrays:
         unmet = (odd > 0.6) & ~np.logical_or.reduce([nothing, *(mask for mask in sure if not is_surface(mask))])
         ask("points", np.vstack([_spread(unknown, _FURTHER_CLICKS), _spread(unmet, _FURTHER_CLICKS)]))
         # SAM rates a whole object low when the click is on a detail, so it is asked again with the object's box.
-        guesses = [each.logits > threshold for each in found if confidence(each) < 0.9 for threshold in GUESS_THRESHOLDS]
+        guesses = [
+            each.logits > threshold for each in found if confidence(each) < 0.9 for threshold in GUESS_THRESHOLDS
+        ]
         guesses = [without_islands(guess, area=np.inf) for guess in guesses]
         guesses = sorted((guess for guess in guesses if not is_surface(guess)), key=lambda mask: -salience(mask, odd))
         boxes = _distinct([Window.around(guess) for guess in guesses])[:_BOXES]
         sure = [each.mask for each in found if confidence(each) > _SURE and not is_surface(each.mask)]
         pairs = [upper | lower for upper, lower in permutations(sure, 2) if _stands_in(upper, lower)]
-        boxes += _distinct([Window.around(mask) for mask in sorted(pairs, key=lambda mask: -salience(mask, odd))])[:_PAIRS]
+        boxes += _distinct([Window.around(mask) for mask in sorted(pairs, key=lambda mask: -salience(mask, odd))])[
+            :_PAIRS
+        ]
         ask("boxes", np.array([box.box + np.array([-1, -1, 1, 1]) for box in boxes]) / GRID)
     logits = np.reshape([each.logits for each in found], (-1, GRID, GRID)) * _LOGIT_STEPS
     return {

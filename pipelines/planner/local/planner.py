@@ -1,6 +1,6 @@
 """The local planner's judgement: from what things are, and what is asked, to decisions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pipelines.planner.brief import Brief, Survey
@@ -33,7 +33,7 @@ class _Setting:
 
 @dataclass(frozen=True)
 class LocalPlanner:
-    senses: Senses = Senses()
+    senses: Senses = field(default_factory=Senses)
 
     @property
     def name(self) -> str:
@@ -65,7 +65,11 @@ class LocalPlanner:
             method = "motion"
         mover = _thing(front, subject, material, base="rigid")
         struck = target and _thing(back, target, _resistance(target, subject, action), base="fixed")
-        known = [seen for seen in (*rivals, *bystanders) if seen.proposal not in {subject.proposal, target and target.proposal}]
+        known = [
+            seen
+            for seen in (*rivals, *bystanders)
+            if seen.proposal not in {subject.proposal, target and target.proposal}
+        ]
         values: dict[str, Any] = {
             "interaction": told(action, mover.name, struck.name if struck else setting.name),
             "reasons": reasons(action, method, mover, struck, subject.proposal, setting.name, setting.nature),
@@ -82,7 +86,9 @@ class LocalPlanner:
         aloft = action == "fly" or (action == "blow" and material == "cloth")
         names = {seen.proposal: seen.name for seen in (*bystanders, *filter(None, [target]))}
         support = None if setting.nature == "sky" else setting.support
-        return Decisions(**values, **regions_of(back, support, setting.name, names, target and target.proposal, aloft=aloft))
+        return Decisions(
+            **values, **regions_of(back, support, setting.name, names, target and target.proposal, aloft=aloft)
+        )
 
     @staticmethod
     def _acts_on(request: Request) -> bool:

@@ -22,10 +22,13 @@ _NOTABLE = 0.3  # the salience from which a thing is a target without being name
 _HIGHEST_BASE = 0.5  # of the picture's height; what ends above this is far away, or hangs
 _CLOSE_UP = 400
 _PREAMBLE = re.compile(
-    r"^(?:(?:an?|the|some|(?:main )?object(?: in th\w+ \w+)?|this|is|close-?up|detailed|digital|3d|vector|simple|stylized|black and white|"
+    r"^(?:(?:an?|the|some|(?:main )?object(?: in th\w+ \w+)?|this|is|close-?up|"
+    r"detailed|digital|3d|vector|simple|stylized|black and white|"
     r"(?:\w+ )?(?:photo(?:graph)?|picture|image|drawing|illustration|render(?:ing)?|view|shot|type|pair|piece) of)\s+)+"
 )
-_AFTERTHOUGHT = re.compile(r"[.;:(]|\s(?:with|that|which|on|at|against|sitting|standing|featuring|made|used|in(?! a (?:pot|vase)))\b")
+_AFTERTHOUGHT = re.compile(
+    r"[.;:(]|\s(?:with|that|which|on|at|against|sitting|standing|featuring|made|used|in(?! a (?:pot|vase)))\b"
+)
 
 
 @dataclass(frozen=True)
@@ -77,14 +80,14 @@ def called(senses: Senses, seen: Seen, mention: Mention) -> Seen:
 
 
 def support_in(survey: Survey) -> Proposal | None:
-    """The surface that the bottom of the picture shows most of."""
+    """The surface that the bottom of the picture shows most of. None if that is broken up, as a rough sea is."""
 
     def cover(surface: Proposal) -> float:
         mask = survey.mask(surface)
         return float(mask[int(0.78 * len(mask)) :].mean())
 
     covers = {surface: cover(surface) for surface in survey.proposals if surface.kind == "surface"}
-    return max((surface for surface in covers if covers[surface] > 0.35), key=covers.__getitem__, default=None)
+    return max((surface for surface in covers if covers[surface] > 0.6), key=covers.__getitem__, default=None)
 
 
 def beyond(survey: Survey, support: Proposal) -> Proposal | None:

@@ -42,9 +42,7 @@ class Senses:
         """(n, 384) unit vectors, alike for phrases that mean much the same."""
         return _embedded(tuple(phrases))
 
-    def _look(
-        self, picture: Pixels, detail: float, text: str, lead: str, whether: str = ""
-    ) -> Arrays:
+    def _look(self, picture: Pixels, detail: float, text: str, lead: str, whether: str = "") -> Arrays:
         def ask() -> Arrays:
             from pipelines.planner import vlm
 

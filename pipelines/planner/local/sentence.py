@@ -13,7 +13,23 @@ _MOST_WORDS = 60
 _TOWARDS = {"on", "onto", "upon", "into", "in", "at", "against", "off", "over", "across", "through", "to", "atop"}
 _BESIDE = {"beside", "near", "by", "next", "behind", "past", "around"}
 _DETERMINERS = {"the", "a", "an", "this", "that", "my", "our", "some", "its"}
-_SMALL_WORDS = {"it", "is", "are", "and", "then", "with", "of", "from", "when", "as", "like", "gets", "up", "down", "out"}
+_SMALL_WORDS = {
+    "it",
+    "is",
+    "are",
+    "and",
+    "then",
+    "with",
+    "of",
+    "from",
+    "when",
+    "as",
+    "like",
+    "gets",
+    "up",
+    "down",
+    "out",
+}
 _SMALL_WORDS |= _TOWARDS | _BESIDE | _DETERMINERS
 _MADE_OF = re.compile(
     r"\b(?:(?P<change>turns?|turning|becomes?|changes?)(?: it)?(?: into| to)?|made (?:out )?(?:of|from)|like|"
@@ -77,7 +93,9 @@ def read(senses: Senses, sentence: str) -> Request:
     verbs = {start for (start, end), fit in zip(spans, wishes.max(1), strict=True) if fit and end == start + 1}
     verbs |= {spans[phrase][0]} if wish else set()
     # A word after "the" is a name, whatever else it may mean.
-    plain = [w for n, w in enumerate(words) if w not in _SMALL_WORDS and (not n or words[n - 1] not in _TOWARDS | {"the"})]
+    plain = [
+        w for n, w in enumerate(words) if w not in _SMALL_WORDS and (not n or words[n - 1] not in _TOWARDS | {"the"})
+    ]
     if material is None and plain:
         kind, fit = MATERIALS.nearest(senses, plain)
         material = kind.material if fit > 0.85 and kind.material in _BEHAVIOURS else None

@@ -24,7 +24,10 @@ class Kind(Entry):
     material: str = "rigid"
     size_m: float = 0.2
     nature: str = ""
-    """Of a thing: swims, flies, burns, flows, cloth, plant, rooted, potted or scenery. Of a place: ground, water, sky."""
+    """A thing swims, flies, burns or flows, or is cloth, plant, rooted, potted or scenery.
+
+    A place is ground, water or sky.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)
