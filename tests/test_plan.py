@@ -128,7 +128,7 @@ def test_names_are_taken_out_of_answers(answer, name):
     ("sentence", "action", "material"),
     [
         ("It slowly MELTED away!", "melt", None),
-        ("fling it at the vase", "throw", None),
+        ("it gets tossed at the vase", "throw", None),
         ("let it fall, but don't let it melt", "drop", None),
         ("it is made of rubber and drops on the jelly", "drop", "rubber"),
         ("drop it on the jelly", "drop", None),

@@ -37,7 +37,7 @@ def compose(
     from pipelines.planner.planning import planner_named
     from pipelines.scene import Scene
 
-    with watched(foreground.name, Scene.model_fields["frames"].default) as show:
+    with watched("compose", Scene.model_fields["frames"].default) as show:
         plan = compose_files(
             foreground,
             background,

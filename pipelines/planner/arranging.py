@@ -13,7 +13,7 @@ from pipelines.planner.plan import Body, Forces, Placement, Proposal, Thing
 from pipelines.scene import PRESETS, Ground, SceneObject, Selection
 from pipelines.scene.document import Stroke
 from pipelines.scene.material import HARD
-from pipelines.scene.surroundings import Water, Wind
+from pipelines.scene.surroundings import Heat, Water, Wind
 from pipelines.window import Window
 
 _TOY_M = 0.15  # The soft presets deform visibly in things of about this size.
@@ -82,7 +82,9 @@ def forces(layout: Layout) -> Forces:
         size_m, longest = _BOUNCING_M, layout.extent.max()
     toy = size_m * layout.framing.size[0] / longest
     width_m = scene.width_m if "width_m" in given else round(toy, 3)
-    pace = math.sqrt(width_m / toy * min(size_m / _TOY_M, 1))  # A larger thing falls, and sways, more slowly for its size.
+    pace = math.sqrt(
+        width_m / toy * min(size_m / _TOY_M, 1)
+    )  # A larger thing falls, and sways, more slowly for its size.
     wind = water = None
     if action == "blow" or (action == "fly" and cloth):
         wind = Wind(speed=round(min((7 if cloth else 3.5) * pace, 100), 2), gusts=0.6)
@@ -115,7 +117,15 @@ def candidates(layout: Layout, around: Forces) -> Iterator[tuple[Placement, Forc
         ground = Ground() if floor is None else Ground(y=float(layout.to_background((0, floor))[1]))
         if (placement := Placement.model_validate(values)) not in seen:
             seen.append(placement)
-            yield placement, around.model_copy(update={"ground": ground})
+            yield placement, around.model_copy(update={"ground": ground, "heat": _heat(layout, placement)})
+
+
+def _heat(layout: Layout, placement: Placement) -> tuple[Heat, ...]:
+    """At its foot, so that it sinks into its puddle and can still be known by its top."""
+    if layout.decisions.action != "melt":
+        return ()
+    (x, y), (width, height) = placement.at, layout.extent / layout.framing.scale
+    return (Heat(at=(x, round(y + 0.6 * height, 1)), radius=round(0.6 * max(width, height), 1), start=0.2),)
 
 
 def _material(layout: Layout) -> str:
@@ -232,7 +242,9 @@ def _throws(layout: Layout, around: Forces) -> Iterator[dict[str, Any]]:
         at = end + np.array([side * reach, -fall]) * extent.max()
         at = np.clip(at, (0.2 * extent[0], 0), (size[0] - 0.2 * extent[0], size[1]))
         seconds = math.sqrt(2 * fall * extent.max() / _gravity(layout, around))
-        start = _falling(layout, around, at, np.add(end, (0, extent[1] / 2)), _velocity(layout, around, at, end, seconds))
+        start = _falling(
+            layout, around, at, np.add(end, (0, extent[1] / 2)), _velocity(layout, around, at, end, seconds)
+        )
         yield start | {"spin": round(-side * 20 / seconds, 1)}
 
 

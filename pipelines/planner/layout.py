@@ -19,6 +19,7 @@ SIDE = 256
 """Pixels along the long side."""
 _ALONE = (0.35, 0.48)  # the subject's long side, in mean sides of the picture
 _BESIDE = (0.34, 0.8)  # the same in long sides of its target
+_STANDING = 1.15  # times that, for what needs no room to fall
 _SMALLEST = 0.13  # in mean sides
 _BEST_ROW = 0.78  # of the height: where a thing stands best in a picture
 _SUBJECT_SIDE = 192
@@ -84,6 +85,7 @@ class Layout:
             long = np.clip(long, _SMALLEST * mean, 0.85 * _ALONE[0] * mean)
         else:
             long = np.clip(subject.size_m / self.decisions.width_m * picture[0], *np.multiply(_ALONE, mean))
+            long *= 1 if self.falls or self.decisions.action == "fly" else _STANDING
         # A thin thing looks smaller than a round one of its length.
         long *= min(shape.min() ** -0.25, 1.4)
         return float(min(long, *(0.6 * picture / shape)) * shape[0])

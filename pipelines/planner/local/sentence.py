@@ -33,7 +33,7 @@ _SMALL_WORDS = {
 _SMALL_WORDS |= _TOWARDS | _BESIDE | _DETERMINERS
 _MADE_OF = re.compile(
     r"\b(?:(?P<change>turns?|turning|becomes?|changes?)(?: it)?(?: into| to)?|made (?:out )?(?:of|from)|like|"
-    r"(?:make|makes) it|it is|it's) (?:an? |some )?(?P<words>\w+(?: \w+)?)"
+    r"(?:make|makes) it|it is|it's) (?:an? |some )?(?=(?P<words>\w+(?: \w+)?))"
 )
 _DENIED = re.compile(r"\b(?:not|never|no|without|don't|doesn't|shouldn't|won't)\b[^,.;]*?(?=[,.;]|\bbut\b|\bjust\b|$)")
 _BEHAVIOURS = {"jelly", "metal"}
@@ -74,7 +74,7 @@ def read(senses: Senses, sentence: str) -> Request:
         kind, fit = MATERIALS.nearest(senses, words or ["it"])
         if fit > _MEANT:
             material, changes = kind.material, bool(match["change"])
-            text = text.replace(f"{match.string[match.start() : match.start('words')]}{words[0]}", "and")
+            text = text.replace(match[0] + words[0], "and")
     words = text.split()
     if not words:
         return Request(None, material, changes)
