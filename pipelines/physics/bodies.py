@@ -26,13 +26,43 @@ _JOINT_CELLS = 1.25  # how far flesh reaches into a core
 _ROLLING_RESISTANCE = (0.2, 0.01)  # of anything else, and of a ball
 _YIELD_STRAIN = 0.025  # what springs back of a dent
 _CLOTH_STRETCH = 0.03  # under its own weight
-_RIGID_WAVE_SPEED = 100.0  # m/s; at the speeds that things have in a picture, anything stiffer gives less than a pixel
+RIGID_WAVE_SPEED = 100.0  # m/s; at the speeds that things have in a picture, anything stiffer gives less than a pixel
+
+Shapes = dict[tuple[tuple[str, bool], ...], tuple[tuple[Volume, ...], Volume | None]]
+"""One figure's cores and flesh, by each part's kind and whether it is present."""
 
 
-def build_body(figure: Figure, wanted: Sequence[Material], present: Mask, *, shortest_substep: float) -> Body:
-    """The `present` parts as a body. Its materials are the nearest to those wanted that `shortest_substep` can step."""
+def build_body(
+    figure: Figure, wanted: Sequence[Material], present: Mask, *, shortest_substep: float, shapes: Shapes
+) -> Body:
+    """The `present` parts as a body. Its materials are the nearest to those wanted that `shortest_substep` can step.
+
+    Its shape is taken from `shapes`, or added to them.
+    """
     relief, size = figure.relief, size_of(figure)
     materials = [_as_solid(material, size) for material in wanted]
+    key = tuple((material.kind, bool(here)) for material, here in zip(materials, present, strict=True))
+    if key not in shapes:
+        shapes[key] = _shape(relief, materials, present)
+    cores, flesh = shapes[key]
+    if flesh is not None:
+        cell = flesh.voxel * VOXELS_PER_CELL
+        materials = [m if m.kind in HARD else steppable(m, cell, shortest_substep) for m in materials]
+    facing = {"round": relief.camera.forward, "flat": relief.normal}.get(relief.shape)
+    return Body(
+        tuple(materials),
+        cores=cores,
+        flesh=flesh,
+        standing=figure.standing,
+        flat_base=relief.shape == "round",
+        facing=facing,
+        rolling_resistance=_ROLLING_RESISTANCE[relief.shape == "ball"],
+        keeps_depth=not figure.standing and relief.camera.pitch < math.pi / 4 and not _changes_depth(figure),
+        size=size,
+    )
+
+
+def _shape(relief: Relief, materials: Sequence[Material], present: Mask) -> tuple[tuple[Volume, ...], Volume | None]:
     soft = np.array([material.kind not in HARD for material in materials]) & present
     pixels = np.concatenate([relief.silhouette.pixels, relief.silhouette.outline])
     pixels = pixels[present[relief.silhouette.part_at(pixels)]]
@@ -51,20 +81,7 @@ def build_body(figure: Figure, wanted: Sequence[Material], present: Mask, *, sho
         )
     if in_flesh.any():
         flesh = _flesh(relief, materials, soft, present, pixels[in_flesh], joined=bool(cores))
-        cell = flesh.voxel * VOXELS_PER_CELL
-        materials = [m if m.kind in HARD else steppable(m, cell, shortest_substep) for m in materials]
-    facing = {"round": relief.camera.forward, "flat": relief.normal}.get(relief.shape)
-    return Body(
-        tuple(materials),
-        cores=cores,
-        flesh=flesh,
-        standing=figure.standing,
-        flat_base=relief.shape == "round",
-        facing=facing,
-        rolling_resistance=_ROLLING_RESISTANCE[relief.shape == "ball"],
-        keeps_depth=not figure.standing and relief.camera.pitch < math.pi / 4 and not _changes_depth(figure),
-        size=size,
-    )
+    return cores, flesh
 
 
 def size_of(figure: Figure) -> float:
@@ -112,7 +129,7 @@ def _changes_depth(figure: Figure) -> bool:
 def _as_solid(material: Material, size: float) -> Material:
     """Rigid if it would not give visibly, or is yet to flow; no stiffer than can be seen if it dents or drapes."""
     stiffness = material.youngs_modulus
-    if material.kind in FLOWING or (material.kind == "elastic" and stiffness > material.density * _RIGID_WAVE_SPEED**2):
+    if material.kind in FLOWING or (material.kind == "elastic" and stiffness > material.density * RIGID_WAVE_SPEED**2):
         return material.model_copy(update={"preset": "rigid"})
     if material.kind == "plastic":
         stiffness = min(stiffness, max(yield_stress(material, size), 1) / _YIELD_STRAIN)

@@ -9,7 +9,7 @@ import numpy as np
 from pipelines.arrays import Floats, Ints, Mask
 from pipelines.perception.lifting.placing import Figure
 from pipelines.perception.lifting.setting import Setting
-from pipelines.physics.bodies import build_body
+from pipelines.physics.bodies import Shapes, build_body
 from pipelines.physics.flow.pour import Fineness, Pour
 from pipelines.physics.flow.solver import Flow
 from pipelines.physics.flow.tables import Grain
@@ -30,6 +30,7 @@ class Player:
     setting: Setting
     figure: Figure
     life: Life
+    shapes: Shapes = field(default_factory=dict)
     body: int | None = None
     """Its number in the solver; None once all of it flows."""
     pours: list[Pour] = field(default_factory=list)
@@ -58,7 +59,7 @@ class Player:
             return None
         materials = [as_hull(material, self.figure, self.setting) for material in self.stage.materials]
         shortest = scene.speed / scene.fps / _MOST_SUBSTEPS_PER_FRAME
-        body = build_body(self.figure, materials, present, shortest_substep=shortest)
+        body = build_body(self.figure, materials, present, shortest_substep=shortest, shapes=self.shapes)
         for part, (wanted, used) in enumerate(zip(self.stage.materials, body.materials, strict=True)):
             if wanted.kind not in FLOWING:
                 self._note(part, wanted, used)

@@ -1,7 +1,7 @@
 """A scene's figures in motion, frame by frame."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from pipelines.arrays import Floats, Ints
 from pipelines.perception.lifting.placing import Figure
 from pipelines.perception.lifting.setting import Setting, point_on
+from pipelines.physics.bodies import Shapes
 from pipelines.physics.flow.pour import Fineness, Pour
 from pipelines.physics.flow.solver import Flow
 from pipelines.physics.flow.tables import Grain
@@ -24,13 +25,32 @@ from pipelines.physics.weather import Weather
 from pipelines.scene import Scene
 from pipelines.scene.paths import keyed
 
+Pace = Mapping[int, tuple[tuple[int, int] | None, float | None]]
+"""The time steps of each frame: the solver's split of it, and the flow's substep."""
+
 
 class Simulation:
-    def __init__(self, scene: Scene, figures: Sequence[Figure], setting: Setting) -> None:
+    def __init__(
+        self,
+        scene: Scene,
+        figures: Sequence[Figure],
+        setting: Setting,
+        *,
+        frozen: Pace | None = None,
+        shapes: Sequence[Shapes] | None = None,
+    ) -> None:
+        """With another run's `pace` as `frozen`, the two differ only by their materials, and not by their time steps.
+
+        Runs of the same figures can share `shapes`, one for each figure, to save sampling them again.
+        """
+        self.pace, self._frozen = dict(frozen or {}), frozen or {}
         self._scene, self._figures, self._setting = scene, figures, setting
         self._frame_seconds = scene.speed / scene.fps
         self._weather = Weather(scene, setting, figures)
-        self._players = [Player(scene, setting, f, Life(f.item, self._weather.reaches(f))) for f in figures]
+        self._players = [
+            Player(scene, setting, figure, Life(figure.item, self._weather.reaches(figure)), known)
+            for figure, known in zip(figures, shapes or [{} for _ in figures], strict=True)
+        ]
         bodies = [body for player in self._players if (body := player.build(0))]
         for index, player in enumerate(self._players):
             player.body = index
@@ -73,6 +93,11 @@ class Simulation:
     def place(self, index: int) -> Floats:
         """(3,) where a figure is tracked: at its grip, or else at its centre."""
         return self._players[index].place(self._solver)
+
+    def strain(self, index: int) -> float:
+        """How far a figure's flesh is from its rest shape, as `Solver.strain`."""
+        body = self._players[index].body
+        return 0.0 if body is None else self._solver.strain(body)
 
     @property
     def pours(self) -> list[tuple[int, Pour]]:
@@ -163,4 +188,9 @@ class Simulation:
             solver.solids[rows.solids, Solid.ground] = self._weather.ground(
                 solver.solids[rows.solids.stop - 1, Solid.centre]
             )
-        return solver.advance(self._frame_seconds, grips)
+        solver.frozen_split, flow_substep = self._frozen.get(frame, (None, None))
+        if self._flow:
+            self._flow.frozen_substep = flow_substep
+        moved = solver.advance(self._frame_seconds, grips)
+        self.pace[frame] = solver.split, self._flow.substep if self._flow and self._flow.stepped else None
+        return moved

@@ -21,6 +21,7 @@ _SUBSTEP_TRAVEL_VOXELS = 1.0
 _STEP_TRAVEL_VOXELS = 3.0  # between two looks for contacts
 _SUBSTEPS_PER_STEP = (3, 12)
 _MOST_SUBSTEPS_FOR_ACCURACY = 600  # in one `advance`
+_STABLE_MARGIN = 1.1  # times the stable substep, which errs on the safe side
 _CALM_VOXELS_PER_SECOND = 1.0
 _CALM_SECONDS = 0.2
 _TIPPING_DEGREES = (20, 60)
@@ -54,6 +55,10 @@ class Solver:
         self.gravity, self._longest_substep = gravity, longest_substep
         self.substeps = 0
         """Taken so far."""
+        self.split: tuple[int, int] | None = None
+        """How the last `advance` was divided: into steps, and each of those into substeps. None if all slept."""
+        self.frozen_split: tuple[int, int] | None = None
+        """How to divide the next, if that is stable."""
         self.couplings: list[Coupling] = []
         self.present: list[int] = []
         self.solids, self.nodes = Solid.rows(0), Node.rows(0)
@@ -114,7 +119,7 @@ class Solver:
 
         Returns the bodies that may have moved.
         """
-        grips = grips or {}
+        grips, self.split = grips or {}, None
         for index in sorted(self._held - grips.keys()):
             self._let_go(index)
         for index, grip in grips.items():
@@ -251,6 +256,7 @@ class Solver:
         step, steps, substeps = self._plan(seconds, longest_step)
         tied, parallel = len(self._assembly.ties) > 0, self.device != "cpu" or step.pieces >= _PARALLEL_PIECES
         self.substeps += steps * substeps
+        self.split = steps, substeps
         if not (tied or parallel or self.couplings):
             step_kernels.run_in_order(self.state, step, steps, substeps)
             return
@@ -276,10 +282,13 @@ class Solver:
         falling = math.sqrt(voxels.min(initial=1e9) / max(self.gravity, GRAVITY))
         accurate = min(_SUBSTEP_TRAVEL_VOXELS * crossing, _RIGID_SUBSTEP * falling)
         shortest = seconds / _MOST_SUBSTEPS_FOR_ACCURACY
-        longest = min(max(accurate, shortest), self._longest_substep, *map(_flesh_substep, bodies))
+        stable = min(map(_flesh_substep, bodies), default=math.inf)
+        longest = min(max(accurate, shortest), self._longest_substep, stable)
         substeps = int(np.clip(_STEP_TRAVEL_VOXELS * crossing / longest, *_SUBSTEPS_PER_STEP))
         steps = math.ceil(seconds / min(longest * substeps, max(longest_step, shortest)) - 1e-6)
         substeps = math.ceil(seconds / (longest * steps) - 1e-6)
+        if self.frozen_split and seconds / math.prod(self.frozen_split) < _STABLE_MARGIN * stable:
+            steps, substeps = self.frozen_split
         counts = {name: len(self._assembly.tables[name]) for name in ("pieces", "nodes", "welds")}
         reach = float(speeds.max(initial=0)) * seconds / steps
         return Step(**counts, dt=seconds / (steps * substeps), gravity=self.gravity, reach=reach), steps, substeps

@@ -34,6 +34,8 @@ class Flow:
         self.grains = Grain.rows(0)
         """As of the last advance, in metres and in the order of pouring. Changes take effect in the next."""
         self.kept: Mask = np.zeros(0, bool)
+        self.frozen_substep: float | None = None
+        """Seconds to use as `substep`, whatever the speeds."""
         self.substeps = 0
         self._solver, self._bounds, self.floor = solver, bounds, floor
         self._stuffs, self._sound = Stuff.rows(0), 0.0
@@ -84,17 +86,17 @@ class Flow:
         own = math.sqrt((self.grains[self.kept, Grain.velocity] ** 2).sum(1).max())
         self._speed = max(own, 2 * solid_speed) + solver.gravity * seconds + 1e-9
         signal = min(max(self._sound + 0.3 * self._speed, self._speed), _MOST_HURRY * self._sound)
-        self._substep = min(COURANT * self.cell / signal, self._longest_substep)
+        self.substep = self.frozen_substep or min(COURANT * self.cell / signal, self._longest_substep)
         if not solver.present:
             return math.inf
-        return self._substep * int(
-            np.clip(_STEP_TRAVEL * self.cell / self._speed / self._substep, 1, _MOST_SUBSTEPS_PER_STEP)
+        return self.substep * int(
+            np.clip(_STEP_TRAVEL * self.cell / self._speed / self.substep, 1, _MOST_SUBSTEPS_PER_STEP)
         )
 
     def step(self, seconds: float) -> None:
         if not self.awake:
             return
-        solver, substeps = self._solver, math.ceil(seconds / self._substep - 1e-6)
+        solver, substeps = self._solver, math.ceil(seconds / self.substep - 1e-6)
         first = self._pace is None
         if first:
             self._lay_out(seconds / substeps)
