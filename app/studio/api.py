@@ -7,16 +7,18 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, Depends, FastAPI, Request, Response
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
+from plotly.offline import get_plotlyjs
 from pydantic import PositiveInt
 
-from app.studio import exchange
+from app.studio import engines, exchange
+from app.studio.arguments import Given, Jobs, Visitor
 from app.studio.gallery import Gallery
 from app.studio.jobs import Job, Runner
 from app.studio.sprites import Shown, encoded, first_crossed, shown, sprite
 from app.studio.takes import Take
-from app.studio.warming import warm_up
+from app.studio.warming import importing, warm_up
 from app.studio.workspace import Workspace, for_visitor, inside, plain_name
 from components.stage import SCRIPTS
 from pipelines.errors import InputError, JostleError
@@ -29,9 +31,6 @@ from pipelines.scene.parsing import checked, parse_json
 
 LARGEST_UPLOAD = 500_000_000
 """Bytes."""
-
-Visitor = Annotated[Workspace, Depends(Workspace.of)]
-Given = Annotated[Any, Body(embed=True)]
 
 
 async def _receive(request: Request, visitor: Visitor, name: str) -> AsyncIterator[Path]:
@@ -166,6 +165,11 @@ def download(visitor: Visitor, name: str) -> Response:
     return FileResponse(file, filename=file.name, media_type="application/octet-stream")
 
 
+@_takes.get("/scores")
+def chart_scores(take: NamedTake) -> Response:
+    return HTMLResponse(take.chart(script="../../../../plotly.js"))
+
+
 @_takes.get("/{name}")
 def take_file(take: NamedTake, name: Literal["video.mp4", "still.png", "tracks.json"]) -> Response:
     return FileResponse(take.result.folder / name)
@@ -188,17 +192,17 @@ def delete_take(take: NamedTake) -> None:
     take.delete()
 
 
-def _runner(request: Request) -> Runner:
-    return request.app.state.runner
-
-
-Jobs = Annotated[Runner, Depends(_runner)]
-
-
 @_jobs.post("/render")
 def start_render(runner: Jobs, visitor: Visitor, scene: Given) -> str:
-    visitor.scene(scene)  # Refused now, and not after a wait.
-    return runner.start(visitor, lambda job: Take.render(visitor, scene, job.report).card)
+    engine = visitor.scene(scene).engine  # Refused now, and not after a wait.
+
+    def render(job: Job) -> Any:
+        if engine != "physics":
+            with importing(f"pipelines.{engine}.engine"):
+                pass
+        return Take.render(visitor, scene, job.report).card
+
+    return runner.start(visitor, render)
 
 
 @_jobs.post("/preview")
@@ -228,6 +232,11 @@ def watch_job(runner: Jobs, visitor: Visitor, name: str, seen: int = 0) -> Any:
     return runner.job(visitor, name).status(seen)
 
 
+@_jobs.post("/{name}/agree", status_code=204)
+def agree_to_job(runner: Jobs, visitor: Visitor, name: str, kind: Annotated[str, Body(embed=True)]) -> None:
+    runner.job(visitor, name).agree(kind)
+
+
 @_jobs.post("/{name}/cancel", status_code=204)
 def cancel_job(runner: Jobs, visitor: Visitor, name: str) -> None:
     runner.cancel(runner.job(visitor, name))
@@ -245,7 +254,7 @@ def make_api(gallery: Gallery, runner: Runner) -> FastAPI:
     api = FastAPI(openapi_url=None)
     api.state.gallery, api.state.runner = gallery, runner
     api.mount("/scripts", _Scripts(directory=SCRIPTS))
-    for router in (_pictures, _files, _takes, _jobs):
+    for router in (_pictures, _files, _takes, _jobs, engines.routes):
         api.include_router(router, prefix="/visitors/{token}")
 
     @api.exception_handler(JostleError)
@@ -261,11 +270,16 @@ def make_api(gallery: Gallery, runner: Runner) -> FastAPI:
             "presets": PRESETS,
             "examples": gallery.entries,
             **exchange.choices(),
+            **engines.choices(),
         }
 
     @api.post("/warm", status_code=204)
     def warm() -> None:
         warm_up(runner)
+
+    @api.get("/plotly.js")
+    def chart_library() -> Response:
+        return Response(get_plotlyjs(), media_type="text/javascript", headers={"Cache-Control": "max-age=86400"})
 
     @api.get("/examples/{index}")
     def show_example(index: int) -> Response:

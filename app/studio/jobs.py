@@ -1,8 +1,9 @@
-"""Renders, previews and exports: one at a time, watched by polling, and cancelled within a second."""
+"""Work that takes a while: one at a time, watched by polling, and cancelled within a second."""
 
 import logging
 import secrets
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -12,9 +13,11 @@ from app.studio.workspace import Workspace, for_visitor
 from pipelines import worker
 from pipelines.errors import InputError, JostleError
 from pipelines.events import Event, Frame, Progress
+from pipelines.motion.consent import Question, answering
 
 _LIVE_SIDE = 960
 _PATIENCE_SECONDS = 0.4  # for a cancelled job to stop by itself
+_ANSWER_SECONDS = 600  # for the visitor to answer a question, while every other job waits
 _REMEMBERED = 16
 
 _on_this_thread = threading.local()
@@ -38,6 +41,8 @@ class Job:
         self._latest: Frame | None = None
         self._count = 0
         self._outcome: dict[str, Any] = {}
+        self._question: Question | None = None
+        self._agreed = threading.Event()
 
     @property
     def over(self) -> bool:
@@ -59,13 +64,20 @@ class Job:
                 self._latest = event
             self._count += 1
 
+    def agree(self, kind: str) -> None:
+        """Answer yes to its question, if that is of this kind. To answer no, cancel it."""
+        if (question := self._question) and question.kind == kind:
+            self._question = None
+            self._agreed.set()
+
     def status(self, seen: int) -> dict[str, Any]:
         """How it stands, with the frames that are new to a browser that has `seen` so many."""
         state, count, latest = self.state, self._count, self._latest
         if state == "waiting" and self.cancelled:
             state = "cancelled"
         frames = [as_url(latest.pixels, side=_LIVE_SIDE)] if latest and count > seen else self._frames[seen:count]
-        return {"state": state, "count": count, "frames": frames, **vars(self._progress), **self._outcome}
+        asked = {"question": self._question and vars(self._question)}
+        return {"state": state, "count": count, "frames": frames, **asked, **vars(self._progress), **self._outcome}
 
     def run(self) -> None:
         self.state = "running"
@@ -74,13 +86,25 @@ class Job:
             if self.cancelled:
                 raise CancelledError
             self._progress = Progress("Starting")
-            self._outcome, state = {"result": self._work(self)}, "done"
+            with answering(self._ask):
+                self._outcome, state = {"result": self._work(self)}, "done"
         except Exception as error:
             if not (self.cancelled or isinstance(error, JostleError)):
                 logging.getLogger(__name__).exception("A job failed")
                 error = JostleError("something went wrong; the studio's terminal has the details")
             self._outcome, state = {"error": for_visitor(error)}, "cancelled" if self.cancelled else "failed"
-        self._latest, self.state = None, state
+        self._latest, self._question, self.state = None, None, state
+
+    def _ask(self, question: Question) -> bool:
+        self._agreed.clear()
+        self._question, self._progress = question, Progress("Waiting for your answer")
+        deadline = time.monotonic() + _ANSWER_SECONDS
+        while not self._agreed.wait(_PATIENCE_SECONDS / 4):
+            if self.cancelled:
+                raise CancelledError
+            if time.monotonic() > deadline:
+                raise InputError(f"{question.text}. Nobody answered, so it was not begun; start it again")
+        return True
 
 
 class Runner:

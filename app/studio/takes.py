@@ -13,6 +13,7 @@ import numpy as np
 
 from app.studio.sprites import as_url
 from app.studio.workspace import Workspace, inside
+from components.plots import still_over_time
 from pipelines import job
 from pipelines.arrays import Pixels
 from pipelines.errors import InputError
@@ -88,11 +89,15 @@ class Take:
             take.delete()
             raise
         report = json.loads(take.result.report.read_bytes())
+        details, still = report["details"], report["still"]
         take._note(
             id=take.result.folder.name,
             number=1 + max((card["number"] for card in cls.cards(workspace)), default=0),
             scene=data,
             seconds=report["total_seconds"],
+            scores=still["scores"],
+            chosen_by=still["chosen_by"],
+            notes=list(filter(None, [details.get("note"), *details.get("notes", ()), *still["notes"]])),
             **take._still(report["still_frame"], read_picture(take.result.still)),
         )
         return take
@@ -105,6 +110,12 @@ class Take:
     @property
     def scene(self) -> Scene:
         return self.workspace.scene(self.card["scene"])
+
+    def chart(self, *, script: str) -> str:
+        """A page that shows each frame's score as a still. `script` is the address of plotly's."""
+        report = json.loads(self.result.report.read_bytes()) | {"still_frame": self.card["still"]}
+        figure = still_over_time(report, self.scene.fps)
+        return figure.to_html(include_plotlyjs=script, config={"displayModeBar": False})
 
     def pick_still(self, frame: int) -> None:
         pixels = self._frames.read(frame)

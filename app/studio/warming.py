@@ -2,6 +2,8 @@
 
 import tempfile
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -14,6 +16,8 @@ from pipelines import job, worker
 from pipelines.media import write_png
 from pipelines.scene import parse_scene
 
+_importing = threading.RLock()
+
 
 @cache
 def warm_up(runner: Runner) -> None:
@@ -22,10 +26,19 @@ def warm_up(runner: Runner) -> None:
     threading.Thread(target=_import_the_model, daemon=True).start()
 
 
+@contextmanager
+def importing(*modules: str) -> Iterator[None]:
+    """Imports torch and these modules, one thread at a time, which is also how the block runs."""
+    with _importing:
+        # By the same way in as every click. Two threads that enter torch by different modules break its import.
+        for module in ("pipelines.perception.cutouts.sam", *modules):
+            import_module(module)
+        yield
+
+
 def _import_the_model() -> None:
-    # By the same way in as every request. Two threads that enter torch by different modules break its import.
-    import_module("pipelines.perception.cutouts.sam")
-    stop_models_when_cancelled()
+    with importing():
+        stop_models_when_cancelled()
 
 
 def _rehearse(rehearsal: Job) -> None:

@@ -34,15 +34,28 @@ export function segments(label, options, value, onpick) {
   return h("div.segments", { role: "group", "aria-label": label }, Object.entries(options).map(segment));
 }
 
-export function dropdown(label, options, value, onpick) {
-  const entries = Object.entries(options).map(([option, text]) => h("option", { value: option }, text));
+export function dropdown(label, options, value, onpick, { barred = [] } = {}) {
+  const entry = ([option, text]) => h("option", { value: option, disabled: barred.includes(option) }, text);
+  const entries = Object.entries(options).map(entry);
   const props = { "aria-label": label, value: String(value), onchange: (event) => onpick(event.target.value) };
   return h("label.field", {}, h("span", {}, label), h("select", props, entries));
 }
 
-export function toggle(label, checked, onpick) {
+export function toggle(label, checked, onpick, props) {
   const onchange = (event) => onpick(event.target.checked);
-  return h("label.field", {}, h("span", {}, label), h("input.switch", { type: "checkbox", checked, onchange }));
+  return h(
+    "label.field",
+    {},
+    h("span", {}, label),
+    h("input.switch", { type: "checkbox", checked, onchange, ...props }),
+  );
+}
+
+/** A `bare` one shows its label only while it is empty. */
+export function textField(label, value, onpick, { bare = false, ...props } = {}) {
+  const onchange = onpick && (({ target }) => onpick(target.value));
+  const input = { type: "text", "aria-label": label, placeholder: bare && label, maxlength: 2000, value, onchange };
+  return h("label.text.grow", {}, !bare && h("span", {}, label), h("input", { ...input, ...props }));
 }
 
 export function numberField(label, value, [min, max, step], onpick) {

@@ -1,7 +1,7 @@
 // Looks along a path for something in the photo that is not selected, and offers it.
 
 import { contains, rounded } from "./geometry.js";
-import { covers, fullBox, objectAt, pathOf } from "./scene.js";
+import { covers, engine, fullBox, objectAt, pathOf } from "./scene.js";
 import { post, sprites } from "./server.js";
 import { set, state } from "./store.js";
 import { evenly, placeOf, sample } from "./timing.js";
@@ -15,6 +15,7 @@ let timer = 0;
 
 export function lookAlong(name) {
   clearTimeout(timer);
+  if (engine() === "intragen") return;
   timer = setTimeout(() => look(name).catch(() => {}), DELAY_MS); // Nobody asked, so a failure is not worth a message.
 }
 

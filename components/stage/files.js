@@ -2,7 +2,7 @@
 
 import { add, centreOf, contains, round, rounded, sizeOf } from "./geometry.js";
 import { closePreview } from "./jobs.js";
-import { addObject, choose, frameBox, loadSprite, pitch } from "./scene.js";
+import { addObject, choose, engine, frameBox, loadSprite, pitch } from "./scene.js";
 import { download, pictures, post, upload } from "./server.js";
 import { edit, notify, replaceScene, set, state, waitFor } from "./store.js";
 import { importTracks } from "./tracks.js";
@@ -66,14 +66,15 @@ async function drop(picture, at, index) {
 }
 
 /** Undo brings the scene before it back. */
-async function open(scene) {
+export async function open(scene) {
   await pictures.load(scene.background);
   closePreview();
   replaceScene(scene);
   set({ chosen: null, part: null, colours: {}, tool: "select", time: 0, playing: false, dialog: null });
   if (state.tab === "compare") set({ tab: "animate" });
   fit();
-  if (!scene.objects.length) waitFor("Reading the photo…", () => post(`pictures/${scene.background}/study`));
+  if (scene.objects.length || engine() === "intragen") return;
+  waitFor("Reading the photo…", () => post(`pictures/${scene.background}/study`));
 }
 
 export function openExample(index) {

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 
-const circle = (x, y, r) => `M${x - r} ${y}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0`;
+export const circle = (x, y, r) => `M${x - r} ${y}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0`;
 
 export const ICONS = {
   select: "M5 3.5l14 7-6 2.2L10.7 19z",
@@ -39,6 +39,8 @@ export const ICONS = {
   keys: "M2.5 6.5h19v11h-19zM6.5 10.5h.01M10.2 10.5h.01M13.8 10.5h.01M17.5 10.5h.01M8 14h8",
   fit: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
   eye: `M2.5 12C6.5 4 17.5 4 21.5 12c-4 8-15 8-19 0z${circle(12, 12, 2.6)}`,
+  engine: "M13 3L5 13.5h6L10 21l9-11h-6z",
+  chart: "M4 4v16h16M7 15l4-6 3 4 5-7",
   compare: "M3.5 5h7v14h-7zM13.5 5h7v14h-7z",
 };
 

@@ -1,5 +1,6 @@
 // Work on the server that takes a while: renders and exports, which can be cancelled, and previews.
 
+import { engine } from "./scene.js";
 import { download, get, post } from "./server.js";
 import { notify, set, state, watchScene } from "./store.js";
 import { addTake } from "./takes.js";
@@ -25,8 +26,8 @@ async function run(kind, begin) {
     const id = await begin();
     set({ job: { ...state.job, id } });
     if (state.job.cancelled) cancelJob();
-    const ending = await watch(id, ({ stage, done, total, count, frames }) =>
-      set({ job: { ...state.job, stage, done, total, count, frame: frames.at(-1) ?? state.job.frame } }),
+    const ending = await watch(id, ({ stage, done, total, count, frames, question }) =>
+      set({ job: { ...state.job, question, stage, done, total, count, frame: frames.at(-1) ?? state.job.frame } }),
     );
     if (ending.state === "failed") notify(ending.error);
     else if (ending.state === "cancelled") notify("Cancelled.", "tip");
@@ -40,7 +41,10 @@ async function run(kind, begin) {
 
 export function render() {
   const { scene } = state;
-  if (!scene?.objects.length) return notify("First click a thing in the photo, or drop an object in.", "tip");
+  if (!scene?.objects.length) {
+    const first = engine() === "intragen" ? "draw a path" : "click a thing in the photo, or drop an object in";
+    return notify(`First ${first}.`, "tip");
+  }
   set({ take: null, time: 0, playing: false, tool: "select", tab: state.tab === "compare" ? "animate" : state.tab });
   return run("render", () => post("jobs/render", { scene }));
 }
@@ -60,11 +64,16 @@ export function cancelJob() {
   if (state.job.id) post(`jobs/${state.job.id}/cancel`).catch((error) => notify(error.message));
 }
 
+/** Answers yes to the job's question about a download or a long run. */
+export function agreeToJob(kind) {
+  post(`jobs/${state.job.id}/agree`, { kind }).catch((error) => notify(error.message));
+}
+
 let previewTimer = 0;
 
 /** Opens the preview, which then follows the scene until it is closed. */
 export function openPreview() {
-  if (state.job || !state.scene?.objects.length) return closePreview();
+  if (state.job || !state.scene?.objects.length || engine() === "intragen") return closePreview();
   set({ preview: { frames: [], ...state.preview, stale: true } });
   clearTimeout(previewTimer);
   previewTimer = setTimeout(preview, PREVIEW_DELAY_MS);

@@ -7,7 +7,7 @@ import { seek, step, togglePlay } from "./playback.js";
 import { choose, chosen, duplicateChosen, place, placementOf, removeChosen, reorderChosen } from "./scene.js";
 import { redo, set, state, undo } from "./store.js";
 import { showScene } from "./takes.js";
-import { pickTool, TOOLS } from "./tools/index.js";
+import { pickTool, tools } from "./tools/index.js";
 import { removePoint } from "./tools/path.js";
 import { fit, scale, zoomBy } from "./viewport.js";
 
@@ -56,7 +56,7 @@ function actionFor(event) {
   if (target.matches("input") && (key in ARROWS || key === "Home")) return null;
   if (key === "Space" && target.matches(":is(button, summary, input):focus-visible")) return null;
   const name = control ? `Ctrl+${event.shiftKey ? "Shift+" : ""}${key}` : key;
-  const tool = TOOLS.find((each) => each.key === name);
+  const tool = tools().find((each) => each.key === name);
   if (tool) return onScene(() => pickTool(tool));
   if (name in ARROWS) return onScene(() => nudge(ARROWS[name], event.shiftKey ? 10 : 1));
   return SHORTCUTS.find(([keys]) => keys.includes(name))?.[2];

@@ -1,6 +1,7 @@
 // Reading and editing the scene document. The defaults are those of pipelines/scene/document.py.
 
 import { centreOf, clamp, sizeOf, subtract, transformed } from "./geometry.js";
+import { circle } from "./icons.js";
 import { pictures, sprites } from "./server.js";
 import { edit, set, state } from "./store.js";
 import { drawnTime, evenly, keyed, sample, tidy } from "./timing.js";
@@ -20,10 +21,12 @@ const PALETTE = [
   "#d0bfff",
 ];
 const DEFAULT_WIDTH = 0.25;
+const DISC = 0.035; // Of the long side, as in the object ID map.
 const LONGEST_CLIP = 60;
 const SETTLING_SECONDS = 0.5;
 const hitTester = new OffscreenCanvas(1, 1).getContext("2d");
 
+export const engine = (scene = state.scene) => scene?.engine ?? "physics";
 export const fps = (scene = state.scene) => scene.fps ?? 30;
 export const frames = (scene = state.scene) => scene.frames ?? 80;
 /** The time of the last frame. */
@@ -51,6 +54,7 @@ export function editObject(name, change, gesture) {
   edit((scene) => {
     const item = scene.objects.find((other) => other.name === name);
     if (item) change(item, scene);
+    scene.objects = scene.objects.filter(({ generated, path }) => path || !generated); // It is nothing but its path.
   }, gesture);
 }
 
@@ -94,8 +98,17 @@ export function pictureOf({ image, orientation }) {
 }
 
 export const selectionsOf = (item) => (item.parts?.length ? item.parts : [item]).map(({ select }) => select ?? null);
-export const spriteOf = (item) => sprites.peek(pictureOf(item), selectionsOf(item));
+export const spriteOf = (item) => (item.generated ? disc(item) : sprites.peek(pictureOf(item), selectionsOf(item)));
 export const loadSprite = (item) => sprites.load(pictureOf(item), selectionsOf(item));
+
+/** The sprite that stands in for an object which the model has yet to draw. */
+function disc(item) {
+  const [[x, y], r] = [item.path[0].slice(-2), DISC * longSide()];
+  const outline = circle(x, y, r);
+  const svg = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="-1 -1 2 2"><circle r="1" fill="${colourOf(item)}aa"/></svg>`;
+  const image = `data:image/svg+xml,${encodeURIComponent(svg)}`;
+  return { box: [x - r, y - r, x + r, y + r], image, outline, shape: new Path2D(outline), parts: [], partShapes: [] };
+}
 
 /** A dropped object's centre and width. */
 export function placementOf(item) {

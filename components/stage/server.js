@@ -2,7 +2,7 @@
 
 import { notify, redraw, set, state } from "./store.js";
 
-/** What the server offers: `presets`, `examples`, `trackFormats` and export `targets`. */
+/** What the server offers: `presets`, `examples`, `trackFormats`, export `targets`, `worlds`, `backbones` and more. */
 export const offered = {};
 
 let root = null;
@@ -44,7 +44,7 @@ export function download(path, name = "") {
 }
 
 /** `load` promises the answer. `peek` is for views: it gives the answer if it is there, and else asks for it. */
-function remembered(ask) {
+export function remembered(ask) {
   const entries = new Map();
   const entryFor = (question, again) => {
     const key = JSON.stringify(question);

@@ -2,16 +2,23 @@
 
 import { h } from "../dom.js";
 import { shownTake } from "../playback.js";
-import { chosen } from "../scene.js";
+import { chosen, engine } from "../scene.js";
 import { currentTool } from "../tools/index.js";
-import { objectPanel } from "./object.js";
+import { engineSection, strangeWorld } from "./engine.js";
+import { motionSection } from "./motion.js";
+import { objectPanel, objectTitle } from "./object.js";
 import { scenePanel } from "./scene.js";
 import { takePanel } from "./take.js";
+import { mapsSection, worldSection } from "./world.js";
 
 export function inspector() {
   const [take, tool, item] = [shownTake(), currentTool(), chosen()];
   const panel = (key, content) => h("aside.inspector", { key, "aria-label": "Settings" }, content);
   if (take) return panel("take", takePanel(take));
   if (tool.panel) return panel(tool.id, tool.panel());
-  return item ? panel("object", objectPanel(item)) : panel("scene", scenePanel());
+  if (engine() === "intragen") {
+    const object = h("div", {}, item && [objectTitle(item), item.path && motionSection(item)]);
+    return panel("intragen", [strangeWorld(), engineSection(), mapsSection(), worldSection(), object]);
+  }
+  return panel(item ? "object" : "scene", [strangeWorld(), item ? objectPanel(item) : scenePanel()]);
 }

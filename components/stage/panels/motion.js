@@ -3,7 +3,7 @@
 import { button, degrees, iconButton, note, percent, row, seconds, section, segments, slider } from "../controls.js";
 import { h } from "../dom.js";
 import { round } from "../geometry.js";
-import { editChosen, makeRoom, pathOf, setPath } from "../scene.js";
+import { editChosen, engine, makeRoom, pathOf, setPath } from "../scene.js";
 import { set, state } from "../store.js";
 import { evenedOut, keyed, withPause, withRow } from "../timing.js";
 import { pickTool } from "../tools/index.js";
@@ -30,6 +30,7 @@ export function motionSection(item) {
   }
   const [start, end] = [path[0][0], path.at(-1)[0]];
   const pauseAt = path[state.point]?.[0] ?? (state.time > start && state.time < end ? state.time : (start + end) / 2);
+  const simulated = engine() !== "intragen";
   const keyTime = round(state.time || end, 3);
   const keySlider = (label, field, atRest, range, format) => {
     const onpick = (value, gesture) => {
@@ -43,9 +44,10 @@ export function motionSection(item) {
     segments("Easing", EASE_NAMES, item.ease ?? "linear", (ease) =>
       editChosen((copy) => Object.assign(copy, { ease })),
     ),
-    segments("At its end", ENDINGS, item.after ?? "hold", (after) =>
-      editChosen((copy) => Object.assign(copy, { after })),
-    ),
+    simulated &&
+      segments("At its end", ENDINGS, item.after ?? "hold", (after) =>
+        editChosen((copy) => Object.assign(copy, { after })),
+      ),
     row(
       button("Even out", () => repath(evenedOut), { title: "Make its speed even" }),
       button("Add a pause", () => repath((rows) => withPause(rows, pauseAt, PAUSE_SECONDS)), {
@@ -55,8 +57,8 @@ export function motionSection(item) {
       iconButton("trash", "Remove the path", () => repath(() => null)),
     ),
     state.point !== null && button(`Delete point ${state.point + 1}`, () => removePoint(state.point)),
-    keySlider("Turned", "turn", 0, [-360, 360, 5], degrees),
-    keySlider("Scaled", "scale", 1, [0.2, 3, 0.05], percent),
+    simulated && keySlider("Turned", "turn", 0, [-360, 360, 5], degrees),
+    simulated && keySlider("Scaled", "scale", 1, [0.2, 3, 0.05], percent),
     (item.turn?.length > 0 || item.scale?.length > 0) &&
       button("Clear turning and scaling", () =>
         editChosen((copy) => Object.assign(copy, { turn: undefined, scale: undefined })),

@@ -25,21 +25,25 @@ const SUPPORTS = { "": "Automatic", floor: "On the floor", air: "In the air" };
 const setField = (field) => (value, gesture) =>
   editChosen((item) => Object.assign(item, { [field]: value === "" ? undefined : value }), gesture);
 
+export function objectTitle(item) {
+  return h(
+    "div.row.title",
+    { style: `--colour:${colourOf(item)}` },
+    h("input.grow", {
+      type: "text",
+      "aria-label": "Name",
+      maxlength: 190,
+      value: item.name,
+      onchange: ({ target }) => rename(item, target.value),
+    }),
+    iconButton("trash", "Remove this object", removeChosen),
+    iconButton("close", "Back to the scene's settings", () => choose(null)),
+  );
+}
+
 export function objectPanel(item) {
   return [
-    h(
-      "div.row.title",
-      { style: `--colour:${colourOf(item)}` },
-      h("input.grow", {
-        type: "text",
-        "aria-label": "Name",
-        maxlength: 190,
-        value: item.name,
-        onchange: ({ target }) => rename(item, target.value),
-      }),
-      iconButton("trash", "Remove this object", removeChosen),
-      iconButton("close", "Back to the scene's settings", () => choose(null)),
-    ),
+    objectTitle(item),
     materialSection(item),
     state.tab === "animate" && motionSection(item),
     placeSection(item),

@@ -3,9 +3,10 @@
 import { button, dropdown, folded, iconButton, note, row, section, segments, significant } from "../controls.js";
 import { h } from "../dom.js";
 import { pickCleanBackground } from "../files.js";
-import { pitch } from "../scene.js";
+import { engine, pitch } from "../scene.js";
 import { edit, state } from "../store.js";
 import { shapePicker } from "../tools/frame.js";
+import { engineSection, motionEngineSection } from "./engine.js";
 import { sceneSlider, viewSlider } from "./settings.js";
 
 const metres = (length) => (length < 1 ? `${significant(length * 100)} cm` : `${significant(length)} m`);
@@ -21,6 +22,8 @@ export function viewPicker() {
 export function scenePanel() {
   const { scene } = state;
   return [
+    engineSection(),
+    engine() === "motion" && motionEngineSection(),
     section("Scene", viewSlider()),
     section("Frame", shapePicker()),
     section(

@@ -2,11 +2,12 @@
 
 import { button, dropdown, iconButton, note, row, section, toggle } from "../controls.js";
 import { h } from "../dom.js";
+import { ENGINES } from "../engines.js";
 import { exportTake } from "../jobs.js";
 import { frameNow } from "../playback.js";
-import { fps, frames } from "../scene.js";
+import { engine, fps, frames } from "../scene.js";
 import { download, offered } from "../server.js";
-import { setOption, state } from "../store.js";
+import { set, setOption, state } from "../store.js";
 import { compareTake, deleteTake, pickStill, restoreScene } from "../takes.js";
 
 const TARGET_NAMES = {
@@ -33,6 +34,7 @@ export function takePanel(take) {
     section(
       "Video",
       note(`${take.size.join(" × ")} · ${length} · made in ${take.seconds.toFixed(0)} s`),
+      take.notes?.map(note),
       button("Download the video", save("video.mp4"), { symbol: "download", class: "primary" }),
       JSON.stringify(take.scene) !== JSON.stringify(state.scene) &&
         button("Edit this take's scene", () => restoreScene(take)),
@@ -45,6 +47,7 @@ export function takePanel(take) {
           disabled: frameNow() === take.still && !state.playing,
         }),
         button("PNG", save("still.png"), { symbol: "download", "aria-label": "Download the still" }),
+        take.scores && iconButton("chart", "How the still was chosen", () => set({ dialog: { kind: "scores" } })),
       ),
     ),
     section(
@@ -68,14 +71,22 @@ function score({ score: result }) {
 }
 
 function exportSection(take) {
-  const { target, blur } = state.options;
+  // What takes no blur is made of layers, and blur is made of flow. Only physics has either.
+  const flat = engine(take.scene) !== "physics";
+  const barred = Object.keys(offered.targets).filter((name) => flat && !offered.targets[name].blurs);
+  const target = barred.includes(state.options.target) ? "mp4" : state.options.target;
+  const blur = state.options.blur && !flat;
   const names = Object.fromEntries(Object.keys(offered.targets).map((name) => [name, TARGET_NAMES[name] ?? name]));
   const { about, blurs } = offered.targets[target] ?? {};
   return section(
     "Export",
-    dropdown("As", names, target, (value) => setOption("target", value)),
+    dropdown("As", names, target, (value) => setOption("target", value), { barred }),
     note(about),
-    blurs && toggle("Motion blur", blur, (value) => setOption("blur", value)),
+    blurs && toggle("Motion blur", blur, (value) => setOption("blur", value), { disabled: flat }),
+    flat &&
+      note(
+        `${ENGINES[engine(take.scene)]} paints whole frames. Layers, guides and motion blur need the physics engine.`,
+      ),
     button("Export", () => exportTake(take, target, Boolean(blurs && blur)), {
       symbol: "download",
       disabled: Boolean(state.job),

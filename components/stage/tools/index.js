@@ -1,9 +1,11 @@
-// Each tool has an `id` (also its icon), a `label`, a `key`, the `tabs` that offer it and a `hint()`. It may have
+// Each tool has an `id` (also its icon, unless it has a `symbol`), a `label`, a `key`, the `tabs` that offer it and a `hint()`. It may have
 // `press(event)` for the stage, `marks(active)` to draw there, a `cursor(point)`, `options()` for the bar, and a
 // `panel()`.
 
-import { set, state } from "../store.js";
+import { engine } from "../scene.js";
+import { set, state, watchScene } from "../store.js";
 import { camera } from "./camera.js";
+import { draw } from "./draw.js";
 import { floor } from "./floor.js";
 import { frame } from "./frame.js";
 import { front } from "./front.js";
@@ -17,12 +19,16 @@ import { select } from "./select.js";
 import { water } from "./water.js";
 import { wind } from "./wind.js";
 
-export const TOOLS = [
+const TOOLS = [
   ...[select, path, refine, pin, hinge, string, poke, camera],
   ...[front, floor, light, ledge, wind, heat, water, frame],
 ];
 
-export const currentTool = () => TOOLS.find(({ id }) => id === state.tool);
+/** InTraGen reads nothing but paths. */
+export const tools = () => (engine() === "intragen" ? [draw, path] : TOOLS);
+export const currentTool = () => tools().find(({ id }) => id === state.tool);
+
+watchScene(() => currentTool() || set({ tool: "select" }));
 
 export function pickTool(tool) {
   const tab = tool.tabs.includes(state.tab) ? state.tab : tool.tabs[0];

@@ -13,6 +13,7 @@ import {
   colourOf,
   editChosen,
   editObject,
+  engine,
   fps,
   gripAt,
   longSide,
@@ -52,7 +53,8 @@ export const path = {
     const point = pointOf(event);
     const hit = objectAt(point);
     const item = hit?.item ?? chosen();
-    if (!item) return notify("Select an object first: click it with the Select tool.", "tip");
+    if (!item)
+      return notify(`First add an object, with the ${engine() === "intragen" ? "Draw" : "Select"} tool.`, "tip");
     const tap = () => {
       if (!hit || chosen()?.path) return extend(chosen(), point);
       choose(item.name);
@@ -77,8 +79,8 @@ export const path = {
   },
 };
 
-/** The pointer takes the object's `grip` along, and the object follows as it is drawn. */
-export function drawFreehand(down, item, grip, tap) {
+/** The pointer takes the object's `grip` along, and the object follows as it is drawn. `begin` may add it. */
+export function drawFreehand(down, item, grip, tap, begin) {
   const offset = subtract(grip, pointOf(down));
   const rows = [[0, ...grip]];
   let began = null;
@@ -97,6 +99,7 @@ export function drawFreehand(down, item, grip, tap) {
   drag(down, {
     tap,
     move(_, gesture, event) {
+      if (began === null) begin?.(gesture);
       // A busy page gets several movements as one event, which would look like a pause and a jump.
       const movements = event.getCoalescedEvents?.();
       for (const movement of movements?.length ? movements : [event]) note(movement);

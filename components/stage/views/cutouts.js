@@ -23,11 +23,11 @@ const picture = ({ box, image }, placing) => placed("img", box, { src: image }, 
 export function cutouts() {
   const ready = backToFront().filter(spriteOf);
   const moved = (item) => !motionMatrix(item, state.time).isIdentity;
-  const hidden = (item, image) => ({ src: image, hidden: !(item.image || moved(item)) });
+  const hidden = (item, image) => ({ src: image, hidden: !(item.image || item.generated || moved(item)) });
   return [
     ready.map((item) => {
-      const { box, image } = spriteOf(item).patch;
-      return !item.image && placed("img", box, hidden(item, image));
+      const { patch } = spriteOf(item);
+      return patch && !item.image && placed("img", patch.box, hidden(item, patch.image));
     }),
     ready.map((item) =>
       placed("img", spriteOf(item).box, hidden(item, spriteOf(item).image), matrixAt(item, state.time)),

@@ -3,26 +3,38 @@
 import { button, dropdown, iconButton, note, numberField, row } from "../controls.js";
 import { h } from "../dom.js";
 import { pick } from "../files.js";
+import { agreeToJob, cancelJob } from "../jobs.js";
 import { SHORTCUTS } from "../keys.js";
-import { offered } from "../server.js";
+import { shownTake } from "../playback.js";
+import { mine, offered } from "../server.js";
 import { set, state } from "../store.js";
-import { TOOLS } from "../tools/index.js";
+import { tools } from "../tools/index.js";
 import { exportTracks, importTracks } from "../tracks.js";
 import { welcome } from "./welcome.js";
 
-const close = () => set({ dialog: null });
-
+/** [title, body, what closing it does if that is more than closing]. */
 const DIALOGS = {
   start: ["New scene", welcome],
   keys: ["Keyboard shortcuts", keys],
   tracks: ["Track files", tracks],
   import: ["About this track file", askAboutTracks],
+  scores: ["How the still was chosen", scores],
+  download: ["Download a video model?", askToGoOn, cancelJob],
+  time: ["Start a long run?", askToGoOn, cancelJob],
+};
+
+const CHOSEN_BY = {
+  action: "The frame with the best score was chosen.",
+  likeness:
+    "Of the frames with the best scores, the one where the objects also look most like their photos was chosen.",
+  judge: "The hosted model chose among the frames with the best scores.",
 };
 
 export function dialog() {
-  if (!state.dialog) return null;
-  const { kind } = state.dialog;
-  const [title, body] = DIALOGS[kind];
+  const shown = (!state.job?.cancelled && state.job?.question) || state.dialog;
+  if (!shown) return null;
+  const { kind } = shown;
+  const [title, body, close = () => set({ dialog: null })] = DIALOGS[kind];
   const onclick = (event) => event.target === event.currentTarget && close();
   return h(
     "dialog.dialog",
@@ -35,7 +47,28 @@ export function dialog() {
       onclose: close,
       onclick,
     },
-    h("div.sheet", {}, row(h("h2.grow", {}, title), iconButton("close", "Close", close)), body(state.dialog)),
+    h("div.sheet", {}, row(h("h2.grow", {}, title), iconButton("close", "Close", close)), body(shown)),
+  );
+}
+
+function askToGoOn({ kind, text }) {
+  return [
+    h("p", {}, `${text}.`),
+    row(
+      h("span.grow"),
+      button("Not now", cancelJob),
+      button(kind === "download" ? "Download it" : "Start it", () => agreeToJob(kind), { class: "primary" }),
+    ),
+  ];
+}
+
+function scores() {
+  const take = shownTake();
+  return (
+    take && [
+      h("iframe.chart", { src: mine(`takes/${take.id}/scores`), title: "Each frame's score" }),
+      note(`${CHOSEN_BY[take.chosen_by]} Pause on any other to use that.`),
+    ]
   );
 }
 
@@ -45,7 +78,7 @@ function keys() {
   return h(
     "div.columns",
     {},
-    TOOLS.map(({ key, label }) => entry(key, label)),
+    tools().map(({ key, label }) => entry(key, label)),
     SHORTCUTS.map(([[name], meaning]) => entry(name, meaning)),
     entry("Arrows", "Nudge a dropped object"),
     entry("Wheel, pinch", "Zoom"),

@@ -2,11 +2,13 @@
 
 import { button, iconButton } from "../controls.js";
 import { h } from "../dom.js";
+import { ENGINES } from "../engines.js";
 import { pickObjects, pickProject, saveProject } from "../files.js";
 import { icon } from "../icons.js";
 import { cancelJob, render } from "../jobs.js";
+import { choose, engine } from "../scene.js";
 import { redo, set, state, undo } from "../store.js";
-import { pickTab, pickTool, TOOLS } from "../tools/index.js";
+import { pickTab, pickTool, tools } from "../tools/index.js";
 
 const TABS = { animate: "Animate", compose: "Compose", compare: "Compare" };
 
@@ -17,6 +19,11 @@ const logo = () =>
     h("ellipse", { cx: 8, cy: 11, rx: 7, ry: 8, fill: "var(--accent)", transform: "rotate(14 8 11)" }),
     h("ellipse", { cx: 21.5, cy: 9, rx: 5.6, ry: 6.6, fill: "#ff6b4a", transform: "rotate(14 21.5 9)" }),
   );
+
+function showEngines() {
+  pickTool(tools()[0]);
+  choose(null);
+}
 
 export function header() {
   const tab = ([id, label]) =>
@@ -42,6 +49,12 @@ export function header() {
       {},
       iconButton("keys", "Keyboard shortcuts", () => set({ dialog: { kind: "keys" } })),
       iconButton("theme", "Light or dark", toggleTheme),
+      state.scene &&
+        button(ENGINES[engine()], showEngines, {
+          symbol: "engine",
+          title: "Choose the engine",
+          "aria-label": `Engine: ${ENGINES[engine()]}`,
+        }),
       state.job
         ? button("Cancel", cancelJob, { key: "cancel", class: "main", symbol: "close", disabled: state.job.cancelled })
         : button("Render", render, { class: "main primary", symbol: "play", disabled: !state.scene }),
@@ -56,17 +69,19 @@ export function rail() {
       "aria-pressed": !state.take && state.tool === tool.id,
       title: `${tool.label} (${tool.key.toUpperCase()})`,
     };
-    return h("button.tool", { ...props, onclick: () => pickTool(tool) }, icon(tool.id), tool.label);
+    return h("button.tool", { ...props, onclick: () => pickTool(tool) }, icon(tool.symbol ?? tool.id), tool.label);
   };
   return h(
     "nav.rail",
     { "aria-label": "Tools" },
     h(
       "button.tool.adds",
-      { onclick: pickObjects, title: "Drop in objects from other pictures" },
+      { onclick: pickObjects, title: "Drop in objects from other pictures", disabled: engine() === "intragen" },
       icon("picture"),
       "Drop in",
     ),
-    TOOLS.filter(({ tabs }) => tabs.includes(tab)).map(entry),
+    tools()
+      .filter(({ tabs }) => tabs.includes(tab))
+      .map(entry),
   );
 }

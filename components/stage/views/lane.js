@@ -4,7 +4,7 @@ import { follow, h } from "../dom.js";
 import { clamp } from "../geometry.js";
 import { pressable } from "../marks.js";
 import { seek, timedScene } from "../playback.js";
-import { choose, editObject, fps, frames, pathOf, setPath } from "../scene.js";
+import { choose, editObject, engine, fps, frames, pathOf, setPath } from "../scene.js";
 import { abandonGesture, set } from "../store.js";
 import { EASES, sample, stretchesOf, tidy } from "../timing.js";
 
@@ -17,7 +17,16 @@ const spanning = (start, end) => `${leftOf(start)};width:${share(end) - share(st
 export function lane(item) {
   const keys = [...(item.turn ?? []), ...(item.scale ?? []), ...(item.pokes ?? []).map(({ time }) => [time])];
   const diamond = ([time]) => h("i.key", { style: leftOf(time), title: "Key", ...pressable(() => seek(time)) });
-  return [item.path ? movement(item) : h("span.free", {}, "No path: physics alone moves it"), keys.map(diamond)];
+  return [
+    item.path
+      ? movement(item)
+      : h(
+          "span.free",
+          {},
+          engine() === "intragen" ? "No path: it stays where it is" : "No path: physics alone moves it",
+        ),
+    keys.map(diamond),
+  ];
 }
 
 function movement(item) {
@@ -48,11 +57,12 @@ function movement(item) {
     h(
       "span.tail",
       { style: leftOf(end), class: released && "released" },
-      h(
-        "button",
-        { ...pressable(() => {}), onclick: toggleEnding, title: "Hold it there, or let it go" },
-        released ? "let go" : "held",
-      ),
+      engine() !== "intragen" &&
+        h(
+          "button",
+          { ...pressable(() => {}), onclick: toggleEnding, title: "Hold it there, or let it go" },
+          released ? "let go" : "held",
+        ),
     ),
     edges.map(edge),
   ];

@@ -12,7 +12,7 @@ import { set, state } from "../store.js";
 import { showScene } from "../takes.js";
 import { resultSize } from "../tools/frame.js";
 import { keepInFront } from "../tools/front.js";
-import { currentTool, TOOLS } from "../tools/index.js";
+import { currentTool, tools } from "../tools/index.js";
 import { refined } from "../tools/refine.js";
 import { selectNew } from "../tools/select.js";
 import { attach, fit, pointOf, scale, show, startPan, toScreen, zoomBy } from "../viewport.js";
@@ -95,7 +95,7 @@ function sketch() {
   const picture = pictures.peek(name);
   if (!picture) return null;
   show(name, picture.size);
-  const tools = alone ? [currentTool()] : TOOLS;
+  const marking = alone ? [currentTool()] : tools();
   return h(
     "div.layers",
     { key: "scene" },
@@ -106,7 +106,7 @@ function sketch() {
       {},
       h("g", {}, !alone && surround()),
       h("g", {}, outlines(alone)),
-      tools.map((tool) => h("g", { key: tool.id }, tool.marks(tool.id === state.tool))),
+      marking.map((tool) => h("g", { key: tool.id }, tool.marks(tool.id === state.tool))),
       h("g", {}, state.offer && outline(state.offer.sprite.outline, state.offer.sprite.doubt ? "ants" : "ants washed")),
       h("g", {}, state.gesture?.()),
     ),

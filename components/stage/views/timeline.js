@@ -5,8 +5,9 @@ import { follow, h } from "../dom.js";
 import { round } from "../geometry.js";
 import { closePreview, openPreview } from "../jobs.js";
 import { frameNow, seek, shownTake, timedScene, togglePlay } from "../playback.js";
-import { backToFront, choose, colourOf, fps, frames, spriteOf } from "../scene.js";
+import { backToFront, choose, colourOf, engine, fps, frames, spriteOf } from "../scene.js";
 import { edit, set, state } from "../store.js";
+import { curve } from "./curve.js";
 import { lane, leftOf } from "./lane.js";
 
 const RATES = [12, 15, 16, 24, 25, 30, 50, 60];
@@ -28,7 +29,7 @@ export function timeline() {
         h("span.name"),
         h("div.lane", { onpointerdown: scrub, "aria-label": "Ruler" }, ticks(), playhead()),
       ),
-      rows.length ? rows : h("p.note", {}, "Each thing that you select gets a row here."),
+      rows.length ? rows : h("p.note", {}, "Each object gets a row here."),
     ),
   );
 }
@@ -50,7 +51,7 @@ function transport(take) {
         symbol: "eye",
         class: "quiet",
         "aria-pressed": Boolean(state.preview),
-        disabled: !scene.objects.length || Boolean(state.job),
+        disabled: !scene.objects.length || Boolean(state.job) || engine() === "intragen",
       }),
       button("Tracks", () => set({ dialog: { kind: "tracks" } }), { symbol: "path", class: "quiet" }),
       numberField("Seconds", round(length, 2), [0.1, 600, "any"], (seconds) => retime(seconds, fps())),
@@ -102,10 +103,13 @@ function takeRow(take) {
     { style: leftOf(time), onclick: () => seek(time), onpointerdown: (event) => event.stopPropagation() },
     "Still",
   );
+  const { scores } = take;
+  const range = scores && [scores.reduce((a, b) => Math.min(a, b)), scores.reduce((a, b) => Math.max(a, b))];
+  const label = { "aria-label": "Each frame's score as a still", style: `width:${100 - 100 / frames(take.scene)}%` };
   return h(
-    "div.track",
+    "div.track.scored",
     { style: "--colour:var(--accent)" },
     h("span.name", {}, h("img", { src: take.thumbnail, alt: "" }), h("span", {}, `Take ${take.number}`)),
-    h("div.lane", { onpointerdown: scrub }, h("i.film"), still, playhead()),
+    h("div.lane", { onpointerdown: scrub }, h("i.film"), scores && curve(scores, range, label), still, playhead()),
   );
 }

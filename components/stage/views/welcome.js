@@ -4,6 +4,7 @@ import { button, capitalised } from "../controls.js";
 import { h } from "../dom.js";
 import { openExample, pickPhoto } from "../files.js";
 import { icon } from "../icons.js";
+import { worldPicker } from "../panels/world.js";
 import { offered, shared } from "../server.js";
 import { state } from "../store.js";
 
@@ -34,5 +35,7 @@ export function welcome() {
     ),
     h("h3", {}, "Or start from an example"),
     h("div.examples", {}, offered.examples.map(example)),
+    h("h3", {}, "Or draw paths in one of the InTraGen model's worlds"),
+    worldPicker({ afresh: true }),
   );
 }

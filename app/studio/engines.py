@@ -1,0 +1,93 @@
+"""The engines that have a video model: what they offer, InTraGen's worlds, and its control maps."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from fastapi import APIRouter, Body
+
+from app.studio.arguments import Given, Visitor
+from app.studio.sprites import as_url, shown
+from app.studio.warming import importing
+from pipelines.datasets import PROMPTS
+from pipelines.intragen.letterbox import Letterbox
+from pipelines.intragen.maps import control_maps
+from pipelines.intragen.order import Order
+from pipelines.media import write_png
+from pipelines.motion import backbone
+from pipelines.scene import Framing
+
+if TYPE_CHECKING:
+    from pipelines.intragen.model import Model
+
+_WORLD_SIDE = 512
+_MAPS_SIDE = 512
+_MOST_MAPS = 96
+_LONGEST_PROMPT = 2000
+
+routes = APIRouter()
+
+
+def choices() -> dict[str, Any]:
+    backbones = {
+        name: {
+            "title": traits.title,
+            "seeds": traits.seeds,
+            "general": traits.general,
+            "download": traits.weights and traits.weights.download_bytes,
+        }
+        for name, traits in backbone.MODELS.items()
+    }
+    return {"worlds": PROMPTS, "backbones": backbones}
+
+
+def _model() -> "Model":
+    with importing("pipelines.intragen.engine"):
+        from pipelines.intragen.checkpoint import load_model
+
+        return load_model()
+
+
+@routes.get("/backbone")
+def usual_backbone(_: Visitor) -> str:
+    """The one that a scene gets on this computer if it names none."""
+    with importing():
+        return backbone.choose().name
+
+
+@routes.post("/worlds/draw")
+def draw_world(
+    visitor: Visitor, prompt: Annotated[str, Body(max_length=_LONGEST_PROMPT)], seed: Annotated[int, Body(ge=0)]
+) -> str:
+    """The name of a picture of the prompt's world, without objects."""
+    model = _model()
+    from pipelines.intragen.sampling import Sampler
+
+    width, height = model.shape.size
+    times = max(1, round(_WORLD_SIDE / max(width, height)))
+    box = Letterbox((times * width, times * height), model.shape.size)
+    with tempfile.TemporaryDirectory(dir=visitor.folder) as scratch:
+        file = Path(scratch, "world.png")
+        write_png(file, box.picture_out(Sampler(model, prompt, seed).scenery()))
+        return visitor.keep(file)
+
+
+@routes.post("/worlds/find")
+def find_world(visitor: Visitor, view: Given) -> Any:
+    """The `kind` of world that a scene's `background`, `crop` and `size` show, or None if the model knows none such."""
+    scene = visitor.scene({**view, "objects": [{}]} if isinstance(view, dict) else view)
+    photo, model = shown(scene.background, None), _model()
+    framing = Framing.of(scene, photo.full_size)
+    picture = Letterbox(framing.size, model.shape.size).picture_in(framing.apply(photo.whole[..., :3]))
+    found = model.worlds.find(picture)
+    return {"kind": None if found is None else model.worlds.kinds[found]}
+
+
+@routes.post("/maps")
+def draw_maps(visitor: Visitor, scene: Given) -> list[str]:
+    """Both control maps, side by side, from the first frame to the last. A long clip has fewer than it has frames."""
+    tracks = Order.of_scene(visitor.scene(scene)).tracks
+    if tracks.frames > _MOST_MAPS:
+        tracks = replace(tracks.stretched(_MOST_MAPS), fps=tracks.fps * (_MOST_MAPS - 1) / (tracks.frames - 1))
+    return [as_url(maps, side=_MAPS_SIDE) for maps in control_maps(tracks)]
