@@ -1,7 +1,7 @@
 """The fast tracker: what differs from the backdrop is cut into pieces, and those are linked from frame to frame.
 
-A seed at the centre of such a thing rides on it, and one on a small thing of one colour follows that colour. Any other
-seed is followed by the patch around it.
+A seed at the centre of such a thing rides on it, and any other is followed by the patch around it. In a coarse
+picture, things of one colour are followed by that colour instead.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -57,12 +57,11 @@ def follow_seeds(clip: Clip, seeds: Sequence[Seed], on_progress: OnProgress) -> 
     points, radii = np.full((len(seeds), clip.count, 2), np.nan), np.zeros(len(seeds))
 
     def by_colour(wanted: Mask, *, ragged: bool) -> None:
-        if wanted.any():
+        if run.coarse and wanted.any():
             found = follow_colours(run.frames, seeds, clip.count, ragged=ragged)
             points[wanted], radii[wanted] = found.points[wanted], _INNER * found.radii[wanted]
 
-    if run.coarse:
-        by_colour(radii == 0, ragged=False)
+    by_colour(radii == 0, ragged=False)
     left = {n: seed for n, seed in enumerate(seeds) if not radii[n]}
     under = _things_under(run, left, lambda index: on_progress(0.7 * index / clip.count)) if left else {}
     hints: dict[int, Floats] = {}
@@ -76,7 +75,7 @@ def follow_seeds(clip: Clip, seeds: Sequence[Seed], on_progress: OnProgress) -> 
             points[n], radii[n] = run.points_of(trail) + offset, _INNER * radius
         hints[n] = run.points_of(trail[whole])
         rigid[n] = not piece.is_plain and is_steady(trail, clip.count - seeds[n].frame)
-    by_colour((radii == 0) & ~rigid, ragged=run.coarse)
+    by_colour((radii == 0) & ~rigid, ragged=True)
 
     gripped = np.flatnonzero(radii == 0).tolist()
     grips: dict[int, Grip] = {}
@@ -106,7 +105,7 @@ class _Run:
         self.views: list[Floats] = []
         self.busy_frames = 0
         self.coarse = self.size[0] * self.size[1] <= _COARSE_PIXELS
-        """Whether colours come before outlines, which are the more exact only with pixels enough to part things."""
+        """Whether to follow colours. Outlines are more exact, but only with pixels enough to part things by them."""
 
     def frames(self) -> Iterator[Pixels]:
         return self._clip.frames(self.size)

@@ -47,7 +47,7 @@ def best_of_both(outlined: list[Floats], coloured: list[Floats], views: Floats) 
     for trail in coloured:
         around = (other for other in steady if radius_of(other) > 1.05 * radius_of(trail))
         inside = _goes_far(trail, 2 * radius_of(trail)) and any(
-            _bond(trail, [other], reach=0.6) > 0.9 for other in around
+            _bond(trail, [other], reach=0.8) > 0.9 for other in around
         )
         (parts if inside or any(_travel_together(trail, other) for other in coloured) else single).append(trail)
     rest = [trail for trail in outlined if _bond(trail, single, reach=1.2) < 0.5 or _bond(trail, parts, reach=1) > 0.8]
@@ -64,7 +64,7 @@ def _goes_far(trail: Floats, pixels: float) -> bool:
 
 
 def _travel_together(trail: Floats, other: Floats) -> bool:
-    far = _goes_far(trail, 2 * (radius_of(trail) + radius_of(other)))
+    far = any(_goes_far(each, 2 * (radius_of(trail) + radius_of(other))) for each in (trail, other))
     return other is not trail and far and _bond(trail, [other], reach=1.4) > 0.95
 
 

@@ -95,7 +95,8 @@ class _Flock:
 
     def __init__(self, frames: Callable[[], Iterator[Raster]]) -> None:
         self.things: dict[int, _Thing] = {}
-        self._frames, self._ground, self._palette = frames, next(frames()).copy(), np.zeros((0, 3))
+        self._frames, self._ground = frames, next(frames()).copy()
+        self._palette: Floats = np.zeros((0, 3))
 
     def see(self, frame: Raster) -> dict[int, Spot]:
         size = frame.shape[1], frame.shape[0]
