@@ -40,22 +40,21 @@ class Problem:
         weight = 1 + _ON_OBJECTS * functional.avg_pool2d(nearness, model.vae.stride)[:, :, None]
         return cls(clean, noisy, level, weight, model.conditions([lesson.brief for lesson in lessons]))
 
+    def loss(self, estimate: Tensor) -> Tensor:
+        """Each clip's is a root mean square, so that quiet levels and easy tasks still count."""
+        squared = ((estimate - self.clean).square() * self.weight).flatten(1).mean(1) / self.weight.flatten(1).mean(1)
+        return (squared + 1e-4).sqrt().mean()
 
-class Objective(nn.Module):
+
+class Estimator(nn.Module):
     """All of a step's tasks in one forward pass, which is what several processes need to share their gradients."""
 
     def __init__(self, transformer: Transformer) -> None:
         super().__init__()
         self.transformer = transformer
 
-    def forward(self, problems: list[Problem]) -> Tensor:
-        """(problems,) losses. Each clip's is a root mean square, so that quiet levels and easy tasks still count."""
-        losses = []
-        for problem in problems:
-            error = self.transformer(problem.noisy, problem.level, problem.given).float() - problem.clean
-            squared = (error.square() * problem.weight).flatten(1).mean(1) / problem.weight.flatten(1).mean(1)
-            losses.append((squared + 1e-4).sqrt().mean())
-        return torch.stack(losses)
+    def forward(self, problems: list[Problem]) -> list[Tensor]:
+        return [self.transformer(problem.noisy, problem.level, problem.given).float() for problem in problems]
 
 
 def optimizers(transformer: Transformer, recipe: Recipe) -> list[torch.optim.Optimizer]:

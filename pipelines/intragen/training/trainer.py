@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from diffusers.training_utils import EMAModel
+from torch import Tensor
 from torch.utils.data import DataLoader
 
 from pipelines.datasets import Dataset
@@ -17,8 +18,9 @@ from pipelines.errors import InputError, JostleError
 from pipelines.intragen.checkpoint import load_weights, read_label, save_model
 from pipelines.intragen.model import Model
 from pipelines.intragen.training.autoencoder import fit_vae
+from pipelines.intragen.training.critic import Critic, judge
 from pipelines.intragen.training.lessons import Lesson, Lessons
-from pipelines.intragen.training.objective import Objective, Problem, learning_rate, optimizers
+from pipelines.intragen.training.objective import Estimator, Problem, learning_rate, optimizers
 from pipelines.intragen.training.recipe import Recipe
 from pipelines.intragen.training.run import Run
 from pipelines.intragen.training.validation import validate
@@ -37,9 +39,15 @@ class Trainer:
         self._recipe, self._model, self._accelerator = recipe, model, accelerator
         model.transformer.recompute = recipe.recompute
         self._weights = list(model.transformer.parameters())
-        self._objective, *self._optimizers = accelerator.prepare(
-            Objective(model.transformer), *optimizers(model.transformer, recipe)
+        self._estimator, *self._optimizers = accelerator.prepare(
+            Estimator(model.transformer), *optimizers(model.transformer, recipe)
         )
+        if recipe.critic_from is not None:
+            critic = Critic(model.vae.channels)
+            self._critic, optimizer = accelerator.prepare(
+                critic, torch.optim.Adam(critic.parameters(), betas=(0.5, 0.99))
+            )
+            self._optimizers.append(optimizer)
         self.average = EMAModel(self._weights, decay=recipe.ema, foreach=True) if recipe.ema else None
         accelerator.register_for_checkpointing(model.vae if isinstance(model.vae, SmallVae) else torch.nn.Identity())
         if self.average:
@@ -49,8 +57,14 @@ class Trainer:
         """Each task's loss."""
         seed = np.random.SeedSequence([self._recipe.seed, step, self._accelerator.process_index]).generate_state(1)
         random = torch.Generator().manual_seed(int(seed[0]))
-        losses = self._objective([Problem.of(lessons, self._model, random) for lessons in tasks.values()])
-        self._accelerator.backward(losses.sum())
+        problems = {task: Problem.of(lessons, self._model, random) for task, lessons in tasks.items()}
+        estimates = dict(zip(tasks, self._estimator(list(problems.values())), strict=True))
+        losses = {task: problems[task].loss(estimates[task]) for task in tasks}
+        total = torch.stack(list(losses.values())).sum()
+        if self._recipe.critic_from is not None and step >= self._recipe.critic_from:
+            losses["critic"], pull = self._criticise([(problems[t], estimates[t]) for t in tasks if t != "scenery"])
+            total = total + losses["critic"] + self._recipe.critic_weight * pull
+        self._accelerator.backward(total)
         self._accelerator.clip_grad_norm_(self._weights, 1.0)
         for optimizer in self._optimizers:
             for group in optimizer.param_groups:
@@ -59,7 +73,14 @@ class Trainer:
             optimizer.zero_grad()
         if self.average:
             self.average.step(self._weights)
-        return dict(zip(tasks, losses.tolist(), strict=True))
+        return {task: loss.item() for task, loss in losses.items()}
+
+    def _criticise(self, pairs: list[tuple[Problem, Tensor]]) -> tuple[Tensor, Tensor]:
+        """The critic's loss, and one whose gradient on each task is as large as that of the task's own loss."""
+        parts = ((problem.clean, estimate, problem.given.scenery, problem.weight) for problem, estimate in pairs)
+        clean, estimate, scenery, weight = (torch.cat([x.flatten(0, 1) for x in xs]) for xs in zip(*parts, strict=True))
+        loss, direction = judge(self._critic, clean, estimate, scenery, weight)
+        return loss, -len(pairs) * (direction * estimate).mean()
 
     def with_average(self, use: Callable[[], object]) -> None:
         """Call `use` while the model has the averaged weights."""
@@ -124,7 +145,7 @@ def train(
     def publish() -> None:
         save_model(model, run.model, steps=done)
 
-    def judge() -> None:
+    def examine() -> None:
         mtem, grid = validate(model, [data[len(data) - 1 - n] for n in range(recipe.held_out)])
         write_png(run.grid(done), grid)
         tell({"step": done, "mtem_percent": mtem})
@@ -138,11 +159,13 @@ def train(
         if not math.isfinite(sum(recent[-1].values())) and accelerator.mixed_precision != "fp16":
             raise JostleError(f"the loss is not finite at step {done}; train again with a lower learning_rate")
         if main and (last or done % _LOG_EVERY == 0):
-            losses = {task: round(float(np.mean([each[task] for each in recent])), 5) for task in tasks}
+            losses = {
+                task: round(float(np.mean([each[task] for each in recent if task in each])), 5) for task in recent[-1]
+            }
             tell({"step": done, **losses, "seconds_per_step": round((time.perf_counter() - began) / len(recent), 3)})
             recent, began = [], time.perf_counter()
         if main and recipe.held_out and (last or done % recipe.validate_every == 0):
-            trainer.with_average(judge)
+            trainer.with_average(examine)
         if last or done % recipe.save_every == 0:
             run.save(accelerator, done)
             if main:
