@@ -43,13 +43,15 @@ def write_brief(
     window = window or Window(0, 0, *shape.size)
     control = Control(tracks, window)
     behind = looks.behind if looks else None
+    # Without a first frame, only an ID in the object's own colour keeps that colour from frame to frame.
+    id_colours = looks.colours if looks and not shape.first_frame else None
     poses, ids, carried, nearness = [], [], [], []
     for n, frame in enumerate(frames):
         nearness.append(control.nearness(frame))
         if shape.control != "none":
             poses.append(control.sparse_pose(frame) if flow is None else control.dense_pose(flow[n][window.index]))
         if shape.control == "full":
-            ids.append(control.object_ids(frame))
+            ids.append(control.object_ids(frame, id_colours))
         if looks and behind is not None:
             carried.append(control.carried(frame, looks))
     return Brief(

@@ -80,6 +80,9 @@ class _Nearest:
             np.minimum(least, squared, out=least)
         return cls(index, np.stack([x - points[index, 0], y - points[index, 1]], axis=-1), np.sqrt(least))
 
+    def painted(self, colours: Pixels) -> Pixels:
+        return np.vstack([colours, np.zeros((1, 3), np.uint8)])[self.index]
+
 
 class Control:
     """Draws any frame of the maps of some tracks, at the tracks' size or in a window of it."""
@@ -107,11 +110,12 @@ class Control:
         """(h, w, 2) optical flow in the sparse pose's colours."""
         return flow_colours(flow, full=self._full_step)
 
-    def object_ids(self, frame: int) -> Pixels:
-        """A disc for each track, moving or not, in the colour of its place in the list."""
+    def object_ids(self, frame: int, colours: Pixels | None = None) -> Pixels:
+        """A disc for each track, moving or not. Its colour is given, or else comes from its place in the list."""
         nearest = self._nearest(frame)
-        colours = id_colours((nearest.index % _MOST_IDS + 1).astype(np.uint8))
-        return (colours * self._discs(nearest)[..., None]).astype(np.uint8)
+        if colours is None:
+            colours = id_colours((np.arange(len(self._points)) % _MOST_IDS + 1).astype(np.uint8))
+        return (nearest.painted(colours) * self._discs(nearest)[..., None]).astype(np.uint8)
 
     def nearness(self, frame: int) -> Floats:
         """(h, w) 1 at a track, falling to 0 where no object reaches."""
@@ -125,7 +129,7 @@ class Control:
         travel, near = np.nan_to_num(travels)[now.index], self._fade(now)[..., None]
         picture, taken, tint = scenery[self._index], np.zeros_like(near), np.zeros(3)
         if looks.colours is not None:
-            colours = np.vstack([looks.colours, np.zeros((1, 3), np.uint8)])[now.index]
+            colours = now.painted(looks.colours)
             tint = colours / np.float32(64) - 2
             picture = picture if first is not None else _blended(colours, picture, self._discs(now))
         if first is not None:

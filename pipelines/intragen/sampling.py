@@ -65,7 +65,7 @@ class Sampler:
 
     def cast(self, tracks: Trajectories, scenery: Pixels) -> Looks:
         """With a first frame that has an object where each track is first seen."""
-        looks = Looks(scenery, colours=self.model.worlds.colours(len(tracks.ids), scenery, self._random(1)))
+        looks = Looks(scenery, colours=self.model.worlds.colours(len(tracks.ids), self._random(1), scenery))
         brief = write_brief(self.model.shape, self.prompt, tracks.held(), np.array([0]), looks)
         return replace(looks, first=self._draw(brief, stream=1, guided=False)[0])
 
@@ -75,7 +75,8 @@ class Sampler:
         if not shape.first_frame:
             # Nothing would tie one stretch of frames to the next, so all are drawn at once.
             retimed = replace(tracks.stretched(shape.frames), fps=shape.fps)
-            frames = self._draw(write_brief(shape, self.prompt, retimed, np.arange(shape.frames)), stream=2)
+            looks = Looks(colours=self.model.worlds.colours(len(tracks.ids), self._random(1)))
+            frames = self._draw(write_brief(shape, self.prompt, retimed, np.arange(shape.frames), looks), stream=2)
             yield from frames[np.rint(np.linspace(0, shape.frames - 1, tracks.frames)).astype(int)]
             return
         looks = looks or self.cast(tracks, self.scenery())

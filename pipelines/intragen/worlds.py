@@ -43,11 +43,13 @@ class Worlds:
                 )
         return replace(worlds, palette=_commonest(np.concatenate(colours)))
 
-    def colours(self, count: int, scenery: Pixels, random: np.random.Generator) -> Pixels:
+    def colours(self, count: int, random: np.random.Generator, scenery: Pixels | None = None) -> Pixels:
         """(count, 3) as unlike each other as the palette allows. The one most like the scenery comes last."""
         mixed = random.permutation(self.palette)
-        unlike = np.linalg.norm(mixed - _brightened(np.median(scenery, axis=(0, 1))).astype(float), axis=1)
-        return np.resize(mixed[np.argsort(unlike == unlike.min(), kind="stable")], (count, 3))
+        if scenery is not None:
+            unlike = np.linalg.norm(mixed - _brightened(np.median(scenery, axis=(0, 1))).astype(float), axis=1)
+            mixed = mixed[np.argsort(unlike == unlike.min(), kind="stable")]
+        return np.resize(mixed, (count, 3))
 
     def find(self, picture: Pixels) -> int | None:
         """The view that a picture at the model's framing shows, if any."""

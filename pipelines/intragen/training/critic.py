@@ -1,4 +1,4 @@
-"""A small adversary. An estimate made in one step is the mean of many poses, which is a blur; this asks for one pose."""
+"""A small adversary. A one-step estimate is the mean of many poses, which is a blur; this asks for one pose."""
 
 import torch
 from torch import Tensor, nn

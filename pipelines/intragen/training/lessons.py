@@ -53,10 +53,12 @@ class Lessons:
         stride = min(random.choice([1, 1, 2, 3]), (self._data.frames - 1) // (count - 1))
         frames = random.integers(self._data.frames - stride * (count - 1)) + stride * np.arange(count)
         tracks = self._tracks(sample)
-        looks, aim = None, frames[count // 2]
-        if self._shape.first_frame and random.random() < _ALL_KNOWN:
+        aim = frames[count // 2]
+        if not self._shape.first_frame:
+            looks = Looks(colours=colours_of(sample))
+        elif random.random() < _ALL_KNOWN:
             looks = Looks(sample.backdrop(), sample.video([0])[0], colours_of(sample))
-        elif self._shape.first_frame:
+        else:
             # Without the scenery, what lies behind the objects' starts must be learnt too.
             looks, aim = Looks(first=sample.video([0])[0]), 0 if random.random() < 0.3 else aim
         travel = np.linalg.norm(np.nan_to_num(tracks.points[:, frames[-1]] - tracks.points[:, 0]), axis=1)
