@@ -6,6 +6,8 @@ from torch.nn import functional
 from torch.nn.utils.parametrizations import spectral_norm
 
 _WIDTH = 64
+_VEIL = 0.1
+"""Noise over what it sees. Else it would tell the model's frames by their faint grain, and ignore the objects."""
 _GAIN = 2  # Spectral norms alone leave it too little contrast.
 
 
@@ -32,11 +34,15 @@ class Critic(nn.Module):
         return self.layers[-1](x)
 
 
-def judge(critic: nn.Module, clean: Tensor, estimate: Tensor, scenery: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
+def judge(
+    critic: nn.Module, clean: Tensor, estimate: Tensor, scenery: Tensor, nearness: Tensor, random: torch.Generator
+) -> tuple[Tensor, Tensor]:
     """The critic's hinge loss, and the direction in which the estimate would please it, with an RMS of 1."""
-    both = torch.cat([clean, estimate.detach()]).requires_grad_()
+    both = torch.cat([clean, estimate.detach()])
+    both = (both + _VEIL * torch.randn(both.shape, generator=random).to(both)).requires_grad_()
     real, fake = critic(both, scenery.repeat(2, 1, 1, 1)).float().chunk(2)
-    weight = functional.avg_pool2d(weight, 2) / weight.mean()
+    weight = functional.avg_pool2d(nearness, 2) ** 2
+    weight = weight / (weight.mean() + 1e-8)
     direction = torch.autograd.grad((fake * weight).sum(), both, retain_graph=True)[0][len(clean) :]
     loss = (((1 - real).relu() + (1 + fake).relu()) * weight).mean()
     return loss, direction / (direction.square().mean().sqrt() + 1e-8)

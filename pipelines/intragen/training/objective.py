@@ -27,7 +27,7 @@ class Problem:
     clean: Tensor
     noisy: Tensor
     level: Tensor
-    weight: Tensor
+    nearness: Tensor
     given: Conditions
 
     @classmethod
@@ -37,12 +37,13 @@ class Problem:
         level = (SHIFT * even / (1 + (SHIFT - 1) * even)).clamp(max=1).to(clean)
         noisy = clean.lerp(torch.randn(clean.shape, generator=random).to(clean), level.view(-1, 1, 1, 1, 1))
         nearness = torch.from_numpy(np.stack([lesson.brief.nearness for lesson in lessons])).to(clean)
-        weight = 1 + _ON_OBJECTS * functional.avg_pool2d(nearness, model.vae.stride)[:, :, None]
-        return cls(clean, noisy, level, weight, model.conditions([lesson.brief for lesson in lessons]))
+        nearness = functional.avg_pool2d(nearness, model.vae.stride)[:, :, None]
+        return cls(clean, noisy, level, nearness, model.conditions([lesson.brief for lesson in lessons]))
 
     def loss(self, estimate: Tensor) -> Tensor:
         """Each clip's is a root mean square, so that quiet levels and easy tasks still count."""
-        squared = ((estimate - self.clean).square() * self.weight).flatten(1).mean(1) / self.weight.flatten(1).mean(1)
+        weight = 1 + _ON_OBJECTS * self.nearness
+        squared = ((estimate - self.clean).square() * weight).flatten(1).mean(1) / weight.flatten(1).mean(1)
         return (squared + 1e-4).sqrt().mean()
 
 

@@ -62,7 +62,8 @@ class Trainer:
         losses = {task: problems[task].loss(estimates[task]) for task in tasks}
         total = torch.stack(list(losses.values())).sum()
         if self._recipe.critic_from is not None and step >= self._recipe.critic_from:
-            losses["critic"], pull = self._criticise([(problems[t], estimates[t]) for t in tasks if t != "scenery"])
+            with_objects = [(problems[task], estimates[task]) for task in tasks if task != "scenery"]
+            losses["critic"], pull = self._criticise(with_objects, random)
             total = total + losses["critic"] + self._recipe.critic_weight * pull
         self._accelerator.backward(total)
         self._accelerator.clip_grad_norm_(self._weights, 1.0)
@@ -75,11 +76,11 @@ class Trainer:
             self.average.step(self._weights)
         return {task: loss.item() for task, loss in losses.items()}
 
-    def _criticise(self, pairs: list[tuple[Problem, Tensor]]) -> tuple[Tensor, Tensor]:
+    def _criticise(self, pairs: list[tuple[Problem, Tensor]], random: torch.Generator) -> tuple[Tensor, Tensor]:
         """The critic's loss, and one whose gradient on each task is as large as that of the task's own loss."""
-        parts = ((problem.clean, estimate, problem.given.scenery, problem.weight) for problem, estimate in pairs)
-        clean, estimate, scenery, weight = (torch.cat([x.flatten(0, 1) for x in xs]) for xs in zip(*parts, strict=True))
-        loss, direction = judge(self._critic, clean, estimate, scenery, weight)
+        parts = ((problem.clean, estimate, problem.given.scenery, problem.nearness) for problem, estimate in pairs)
+        clean, estimate, scenery, near = (torch.cat([x.flatten(0, 1) for x in xs]) for xs in zip(*parts, strict=True))
+        loss, direction = judge(self._critic, clean, estimate, scenery, near, random)
         return loss, -len(pairs) * (direction * estimate).mean()
 
     def with_average(self, use: Callable[[], object]) -> None:
