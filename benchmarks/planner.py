@@ -1,6 +1,6 @@
 """The local planner on the labelled pairs, beside a baseline that always drops a rigid object in the centre.
 
-python benchmarks/planner.py [--half untuned] [--json FILE] [--sheet PNG]
+python benchmarks/planner.py [--half untuned] [-o DIR]
 python benchmarks/planner.py --time
 
 Contact is not taken from the rehearsal. Each scene is rendered, small, and read from its frames' IDs and depths.
@@ -9,6 +9,7 @@ Contact is not taken from the rehearsal. Each scene is rendered, small, and read
 import argparse
 import json
 import os
+import random
 import statistics
 import tempfile
 import time
@@ -16,15 +17,14 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from PIL import Image
 from planner_pairs import Box, Pair, load_pairs
 from scipy import ndimage
 
-from pipelines import job
+from pipelines import job, worker
 from pipelines.cache import cache_folder
 from pipelines.errors import JostleError
 from pipelines.events import Frame, Passes
-from pipelines.media import read_picture
+from pipelines.media import read_picture, write_png
 from pipelines.perception.cutouts.segment import select
 from pipelines.perception.masks import scaled, size_of
 from pipelines.planner.planning import plan_scene
@@ -46,6 +46,13 @@ DEPTH_GAP = 0.6
 def given(pair: Pair) -> Scene:
     objects = [{"image": pair.foreground}]
     return Scene.model_validate({"background": pair.background, "objects": objects, "prompt": pair.sentence})
+
+
+def baseline(pair: Pair) -> Scene:
+    """The cut-out, or else what a click in the middle selects, falls from the middle. Those are a scene's defaults."""
+    middle = {"select": {"point": np.divide(size_of(read_picture(pair.foreground)), 2).tolist()}}
+    objects = [{"image": pair.foreground} | (middle if pair.subject else {})]
+    return Scene.model_validate({"background": pair.background, "objects": objects})
 
 
 def judged(pair: Pair, scene: Scene, method: str) -> tuple[dict[str, bool], list[Frame]]:
@@ -118,31 +125,33 @@ def meet(passes: Passes, other: np.ndarray, fov: float) -> bool:
     return bool((other & (apart <= GAP) & (np.abs(passes.depth - depth) < allowed)).any())
 
 
-def evaluate(pairs: list[Pair], planners: list[str], record: Path | None, sheet: Path | None) -> None:
-    results: dict[str, list[dict[str, object]]] = {name: [] for name in planners}
-    canvas = Image.new("RGB", (8 * SIDE, -(-len(pairs) // 4) * SIDE * 3 // 4))
-    for number, pair in enumerate(pairs):
-        if "local" in results:
-            plan = plan_scene(given(pair))
-            marks, frames = judged(pair, to_scene(given(pair), plan), plan.method)
-            said = {"id": pair.id, "said": plan.interaction, "made of": plan.objects[0].material}
-            results["local"].append(said | marks)
-            print(*said.values(), "failed:", [name for name in MEASURES if not marks[name]], flush=True)
-            for side, frame in enumerate([max(frames, key=lambda f: f.interest), frames[-1]] if frames else []):
-                canvas.paste(
-                    Image.fromarray(frame.pixels), ((number % 4 * 2 + side) * SIDE, number // 4 * SIDE * 3 // 4)
-                )
-        if "baseline" in results:
-            results["baseline"].append({"id": pair.id} | judged(pair, given(pair), "physics")[0])
-        if sheet:
-            canvas.save(sheet)
-        if record:
-            record.write_text(json.dumps(results, indent=1) + "\n", encoding="utf-8")
-    uncut = [pair.subject is not None for pair in pairs]
-    for name, rows in results.items():
-        counts = [f"{measure} {sum(row[measure] for row in rows)}/{len(rows)}" for measure in MEASURES]
-        right = sum(row["subject"] for row, counted in zip(rows, uncut, strict=True) if counted)
-        print(f"{name}: {', '.join(counts)}; subject where it is not cut out already {right}/{sum(uncut)}")
+def evaluate(pairs: list[Pair], planners: list[str], out: Path) -> None:
+    """Each pair's marks, still and last frame go into `out`. Pairs that are there already are not run again."""
+    out.mkdir(parents=True, exist_ok=True)
+    for name in planners:
+        rows = []
+        # In a shuffled order, so that a run that is cut short is still a fair sample.
+        for pair in random.Random(0).sample(pairs, len(pairs)):
+            file = out / f"{name}-{pair.id}.json"
+            if not file.exists():
+                plan = plan_scene(given(pair)) if name == "local" else None
+                scene = to_scene(given(pair), plan) if plan else baseline(pair)
+                marks, frames = judged(pair, scene, plan.method if plan else "physics")
+                if frames:
+                    shown = max(frames, key=lambda frame: frame.interest), frames[-1]
+                    write_png(file.with_suffix(".png"), np.hstack([frame.pixels for frame in shown]))
+                said = f"{plan.interaction} ({plan.objects[0].material})" if plan else ""
+                file.write_text(json.dumps({"said": said} | marks) + "\n", encoding="utf-8")
+                print(name, pair.id, said, "failed:", [each for each in MEASURES if not marks[each]], flush=True)
+            rows.append((pair, json.loads(file.read_bytes())))
+        counts = {measure: [row[measure] for _, row in rows] for measure in MEASURES}
+        counts["subject, if not cut out already"] = [row["subject"] for pair, row in rows if pair.subject]
+        counts["contact, if there is something to touch"] = [
+            row["contact"] for pair, row in rows if "nothing" not in pair.meets
+        ]
+        print(
+            f"{name}:", "; ".join(f"{title} {sum(marks)}/{len(marks)}" for title, marks in counts.items()), flush=True
+        )
 
 
 def time_plans(pairs: list[Pair]) -> None:
@@ -151,19 +160,18 @@ def time_plans(pairs: list[Pair]) -> None:
     def busy() -> float:
         return sum(sum(each.cpu_times()[:2]) for each in (psutil.Process(), *psutil.Process().children()))
 
-    kernels, wall, processor = cache_folder(), [], []
-    fresh = list({pair.background: pair for pair in pairs}.values())
-    plan_scene(given(fresh[0]))  # The worker keeps the usual cache, which has its kernels.
-    for pair in fresh[1:]:
-        with tempfile.TemporaryDirectory(dir=kernels) as empty:
-            os.environ["JOSTLE_CACHE"] = empty
-            if not wall:
-                plan_scene(given(fresh[0]))
+    wall, processor = [], []
+    first, *others = {pair.background: pair for pair in pairs}.values()
+    worker.start()  # Now, so that it keeps the usual cache, which has its kernels.
+    with tempfile.TemporaryDirectory() as empty:
+        os.environ["JOSTLE_CACHE"] = empty
+        plan_scene(given(first))
+        for pair in others:
             began, worked = time.perf_counter(), busy()
-            plan = plan_scene(given(pair))
+            trials = len(plan_scene(given(pair)).trials)
             wall.append(time.perf_counter() - began)
             processor.append(busy() - worked)
-        print(f"{pair.id}: {wall[-1]:.1f} s, {processor[-1]:.1f} processor s, {len(plan.trials)} trials", flush=True)
+            print(f"{pair.id}: {wall[-1]:.1f} s, {processor[-1]:.1f} processor s, {trials} trials", flush=True)
     for unit, values in (("seconds", wall), ("processor seconds", processor)):
         print(f"{unit}: median {statistics.median(values):.1f}, most {max(values):.1f}, of {len(values)} plans")
 
@@ -174,15 +182,14 @@ def main() -> None:
     parser.add_argument("--only", choices=("local", "baseline"))
     parser.add_argument("--ids", type=int, nargs="+", help="only these pairs of the half")
     parser.add_argument("--time", action="store_true", help="time one plan for each background")
-    parser.add_argument("--json", type=Path, help="write every pair's marks here")
-    parser.add_argument("--sheet", type=Path, help="write every pair's still and last frame here")
+    parser.add_argument("--out", "-o", type=Path, default=Path("out/planner"), help="for marks and frames")
     options = parser.parse_args()
     pairs = load_pairs(options.half, cache_folder() / "planner-pairs")
     pairs = [pair for pair in pairs if not options.ids or pair.id in options.ids]
     if options.time:
         time_plans(pairs)
     else:
-        evaluate(pairs, [options.only] if options.only else ["local", "baseline"], options.json, options.sheet)
+        evaluate(pairs, [options.only] if options.only else ["local", "baseline"], options.out)
 
 
 if __name__ == "__main__":

@@ -33,6 +33,7 @@ def test_a_duck_and_a_lake_become_a_duck_afloat(tmp_path):
     assert "duck" in plan.subject.name
     assert (plan.method, plan.action, plan.trials[-1].touches) == ("motion", "float", True)
     assert scene.files == {duck.resolve(), lake.resolve()}
+    assert json.loads((out / "scene.json").read_text())["objects"][0]["material"] == plan.subject.material
     assert str(tmp_path) not in (out / "scene.json").read_text()
     x, y = json.loads((out / "tracks.json").read_text())["tracks"][0]["points"][-1]
     assert y > 0.4 * 180

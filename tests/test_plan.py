@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from pipelines import motion
 from pipelines.errors import InputError, JostleError
+from pipelines.perception.cutouts.choice import Choice
 from pipelines.perception.masks import overlap, resized_mask
 from pipelines.planner import planning
 from pipelines.planner.brief import Brief, Survey
@@ -49,7 +50,7 @@ class Scripted(Senses):
     def thing(self, picture):
         return NAMES[int(picture[200, 200, 0])]
 
-    def place(self, picture):
+    def place(self, picture, closely=False):
         return Place(self.ground, 0.1)
 
 
@@ -255,3 +256,24 @@ def test_a_scene_without_an_inserted_picture_is_refused():
     scene = Scene.model_validate({"background": "back.png", "objects": [{"select": {"point": [1, 1]}}]})
     with pytest.raises(InputError, match="no inserted picture"):
         plan_scene(scene)
+
+
+def test_an_object_that_the_user_has_inserted_can_be_the_target_and_stays_whole(sketch, monkeypatch):
+    plant = Shape(LEAVES | POT, given="fern", parts=[Shape(POT)])
+    back = survey([plant], [30], [Shape(FLOOR & ~plant.mask)], 3)
+    monkeypatch.setattr(planning, "brief_for", lambda scene, *_: Brief(FRONT, back, scene.prompt))
+    fern = {"name": "fern", "image": "fern.png", "at": [800, 610]}
+    scene = scene_with(objects=[{"image": "front.png", "at": None}, fern])
+    planned = to_scene(scene, revise(scene, sketch(scene), target=POT_N))
+    assert planned.objects[1].model_dump(exclude={"material"}) == scene.objects[1].model_dump(exclude={"material"})
+    assert len(planned.objects) == 2
+    assert planned.objects[0].at[1] < 400
+
+
+def test_a_cut_out_that_is_given_parts_keeps_every_pixel(sketch, monkeypatch):
+    front = survey([Shape(LEAVES | POT, given="object 1", parts=[Shape(POT)])], [30], [], 1)
+    monkeypatch.setattr(planning, "brief_for", lambda scene, *_: Brief(front, BACK, scene.prompt))
+    scene = scene_with(prompt="drop it")
+    (whole, _), picture = to_scene(scene, sketch(scene)).objects[0].parts, np.zeros((960, 1280, 4), np.uint8)
+    painted = Choice.of(picture, whole.select).painted(np.zeros((960, 1280), bool))
+    assert painted[resized_mask(LEAVES | POT, FRAME[2:])].all()

@@ -45,7 +45,7 @@ def compose(
             sentence=prompt,
             planner=planner_named(planner, model, base_url),
             on_event=show,
-            on_note=lambda note: typer.echo(note, err=True),
+            on_note=lambda note: typer.echo(_printable(note), err=True),
         )
     typer.echo(_printable(plan.interaction), err=True)
     typer.echo(out)

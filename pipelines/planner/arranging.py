@@ -10,6 +10,7 @@ import numpy as np
 from pipelines.arrays import Floats
 from pipelines.planner.layout import Layout
 from pipelines.planner.plan import Body, Forces, Placement, Proposal, Thing
+from pipelines.planner.scenes import set_in
 from pipelines.scene import PRESETS, Ground, SceneObject, Selection
 from pipelines.scene.document import Stroke
 from pipelines.scene.material import HARD
@@ -47,8 +48,8 @@ def _body(layout: Layout, thing: Thing, item: SceneObject | None, taken: set[str
     if item and (item.parts or "material" in item.model_fields_set):
         return Body(name=name, proposal=proposal.number, select=select, material=item.material.preset)
     parts: list[Body] = []
-    # A sheet or a 3D object is simulated whole.
-    if thing.material != "cloth" and not (item and item.splats):
+    # A sheet or a 3D object is simulated whole, and an inserted target's parts were not found in its own picture.
+    if thing.material != "cloth" and not (item and item.inserted and (item.splats or item is not layout.item)):
         for piece in thing.parts:
             if piece.material not in {thing.material, "cloth"} and piece.proposal != thing.proposal:
                 own = _free(piece.name, {name, *(part.name for part in parts)})
@@ -110,10 +111,9 @@ def candidates(layout: Layout, around: Forces) -> Iterator[tuple[Placement, Forc
     seen: list[Placement] = []
     for start in _starts(layout, around):
         at, floor = start.pop("at"), start.pop("floor", None)
-        values = {"at": layout.to_background(at).tolist(), "width": round(layout.width / scale, 1)}
+        values: dict[str, Any] = {"at": layout.to_background(at).tolist(), "width": round(layout.width / scale, 1)}
         values |= start | _change(layout)
-        values |= {key: getattr(item, key) for key in Placement.model_fields.keys() & item.model_fields_set}
-        values = {key: value for key, value in values.items() if value is not None}
+        values |= {key: value for key, value in set_in(item).items() if key in Placement.model_fields}
         ground = Ground() if floor is None else Ground(y=float(layout.to_background((0, floor))[1]))
         if (placement := Placement.model_validate(values)) not in seen:
             seen.append(placement)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from pipelines import job
 from pipelines.events import Event
@@ -13,7 +14,7 @@ from pipelines.planner.plan import Plan
 from pipelines.planner.planning import plan_scene
 from pipelines.planner.scenes import to_scene
 from pipelines.result import Result
-from pipelines.scene import Scene, SceneObject
+from pipelines.scene import Material, Scene, SceneObject
 from pipelines.staging import refuse_replacing, staged
 
 SCENE, PLAN = "scene.json", "plan.json"
@@ -59,4 +60,13 @@ def _write(data: object, folder: Path, file: Path) -> None:
         except ValueError:  # It is on another of Windows' drives.
             return str(picture)
 
-    file.write_text(json.dumps(data, indent=1, default=name_of) + "\n", encoding="utf-8")
+    file.write_text(json.dumps(_with_preset_names(data), indent=1, default=name_of) + "\n", encoding="utf-8")
+
+
+def _with_preset_names(data: Any) -> Any:
+    """A material that is just its preset is written as the name, which is easier to edit."""
+    if isinstance(data, dict):
+        if "preset" in data and Material.model_validate(data) == Material.of(data["preset"]):
+            return data["preset"]
+        return {key: _with_preset_names(value) for key, value in data.items()}
+    return [_with_preset_names(each) for each in data] if isinstance(data, list | tuple) else data

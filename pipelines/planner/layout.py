@@ -10,7 +10,7 @@ from PIL import Image
 from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.perception.masks import distance_to, scaled
 from pipelines.planner.brief import filled
-from pipelines.planner.plan import Decisions, Proposal, Thing
+from pipelines.planner.plan import Decisions, Proposal
 from pipelines.planner.regions import Rectangle, split
 from pipelines.scene import Framing, Scene, SceneObject
 from pipelines.window import Window
@@ -135,8 +135,7 @@ class Layout:
     def falls(self) -> bool:
         return self.decisions.action in {"drop", "throw", "crumble", "pour", "shrink"}
 
-    def given_parts(self, thing: Thing | Proposal, item: SceneObject) -> list[int]:
-        """The proposals for the parts that the user has made. One that is out of view takes the first's."""
-        number = thing.number if isinstance(thing, Proposal) else thing.proposal
+    def given_parts(self, number: int, item: SceneObject) -> list[int]:
+        """The proposals for the parts that the user has made. One that is out of view takes the whole's."""
         named = {each.given: each.number for each in (*self.foreground, *self.background) if each.parent == number}
         return [named.get(part.name, number) for part in item.parts]

@@ -1,6 +1,6 @@
 """Planning for a scene, and changing a plan afterwards."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from pipelines import motion, worker
@@ -12,7 +12,7 @@ from pipelines.planner.briefing import brief_for
 from pipelines.planner.layout import Layout
 from pipelines.planner.local import LocalPlanner
 from pipelines.planner.local.senses import Senses
-from pipelines.planner.plan import Action, Decisions, Method, Plan, Region, Thing, told
+from pipelines.planner.plan import Action, Decisions, Method, Plan, Proposal, Region, Thing, told
 from pipelines.planner.regions import region_at, split
 from pipelines.planner.rehearsal import rehearsed
 from pipelines.scene import Scene
@@ -65,8 +65,12 @@ def plan_scene(
             raise
         notes.append(f"The {planner.name} planner failed, so the local one was used: {error}")
         planner = LocalPlanner()
-        decisions = planner.decide(brief)
+        try:
+            decisions = planner.decide(brief)
+        except JostleError as second:
+            raise JostleError(f"{error}\nThe local planner could not take over: {second}") from second
     front, back = brief.foreground, brief.background
+    decisions = _with_whole_objects(decisions, (*front.proposals, *back.proposals))
     layout = Layout(scene, index, decisions, back.frame, front.proposals, back.proposals)
     return rehearsed(layout, _plans(layout, planner.name, notes), on_progress)
 
@@ -112,6 +116,7 @@ def revise(
     for number, material in (materials or {}).items():
         _set_material(plan, [data[role] for role in ("subject", "target") if data[role]], number, material)
     decisions = checked(Decisions, data, source="plan")
+    decisions = _with_whole_objects(decisions, (*plan.foreground, *plan.background))
     story = [(d.action, d.subject.proposal, d.target and d.target.proposal) for d in (plan, decisions)]
     if story[0] != story[1]:
         other = decisions.target.name if decisions.target else "water" if decisions.water else "ground"
@@ -127,6 +132,18 @@ def _subject_index(scene: Scene, name: str | None) -> int:
         which = "has no inserted picture" if name is None else f"has no inserted picture named {name!r}"
         raise InputError(f"the scene {which} to plan for; add a foreground picture")
     return max(inserted, key=lambda n: (scene.objects[n].at is None, n))
+
+
+def _with_whole_objects(decisions: Decisions, proposals: Sequence[Proposal]) -> Decisions:
+    """What is already an object of the scene moves as one, so a part of it stands for all of it."""
+    given = {each.number for each in proposals if each.given}
+    wholes = {each.number: each.parent for each in proposals if each.parent in given}
+    changes = {
+        role: thing.model_copy(update={"proposal": wholes[thing.proposal]})
+        for role, thing in (("subject", decisions.subject), ("target", decisions.target))
+        if thing and thing.proposal in wholes
+    }
+    return decisions.model_copy(update=changes)
 
 
 def _plans(layout: Layout, planner: str, notes: list[str]) -> Iterator[Plan]:

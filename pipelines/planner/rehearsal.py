@@ -92,7 +92,7 @@ def _run(layout: Layout, plan: Plan) -> Outcome:
         if body is None and not (own and own.name in wholes):
             continue  # It is out of the picture.
         number = body.proposal if body else wholes[item.name].number
-        parts = layout.given_parts(plan.proposal(number), item)
+        parts = layout.given_parts(number, item)
         if body and body.parts:
             parts = [number, *(part.proposal for part in body.parts)]
         if index == plan.inserted:

@@ -9,8 +9,8 @@ from pipelines.scene.fields import Document
 
 def to_scene(scene: Scene, plan: Plan) -> Scene:
     """The scene that was planned for, with the plan's values wherever the user has set none."""
-    data = _set_in(scene)
-    objects = [_set_in(item) for item in scene.objects]
+    data = set_in(scene)
+    objects = [set_in(item) for item in scene.objects]
     subject, *target = plan.objects
     objects[plan.inserted] = plan.placement.model_dump(exclude_defaults=True) | _merged(objects[plan.inserted], subject)
     for body in target:
@@ -26,16 +26,14 @@ def to_scene(scene: Scene, plan: Plan) -> Scene:
     return Scene.model_validate(planned | data | {"objects": objects})
 
 
-def _set_in(document: Document) -> dict[str, Any]:
-    """A place that is given as null is left open."""
+def set_in(document: Document) -> dict[str, Any]:
+    """What the user has set. A place or a selection that is given as null is left open."""
     values = {key: getattr(document, key) for key in type(document).model_fields if key in document.model_fields_set}
     return {key: value for key, value in values.items() if value is not None or key not in {"at", "width", "select"}}
 
 
 def _merged(item: dict[str, Any], body: Body) -> dict[str, Any]:
-    item = (
-        {"material": body.material} | item | {"name": body.name} if "parts" not in item else item | {"name": body.name}
-    )
+    item = ({} if item.get("parts") else {"material": body.material}) | item | {"name": body.name}
     if body.parts:
         item.pop("select", None)
         rest = {"name": body.name, "select": body.select}

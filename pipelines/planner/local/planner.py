@@ -9,7 +9,7 @@ from pipelines.planner.local.explaining import reasons, regions_of
 from pipelines.planner.local.seeing import Seen
 from pipelines.planner.local.senses import Senses
 from pipelines.planner.local.sentence import Request, read
-from pipelines.planner.local.vocabulary import PLACES
+from pipelines.planner.local.vocabulary import PLACES, THINGS, Kind
 from pipelines.planner.plan import Action, Decisions, Method, Piece, Proposal, Thing, told
 from pipelines.scene import PRESETS
 from pipelines.scene.material import HARD
@@ -18,7 +18,9 @@ _PLANTS = {"plant", "rooted", "potted"}
 _ALONE: set[Action] = {"float", "fly", "blow", "melt"}
 """These have a target only where the sentence names one."""
 _LOOKING_DOWN = 25  # degrees, where the ground fills the picture
-_LIKELY = 0.58
+_POSSIBLE, _LIKELY = 0.5, 0.8
+"""Odds of water. The model gives even odds to much dry land."""
+_PLACE_FIT = 0.4  # cosine
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,10 @@ class LocalPlanner:
     def _setting(self, survey: Survey, subject: Seen, request: Request) -> _Setting:
         place, support = self.senses.place(survey.picture), seeing.support_in(survey)
         name = seeing.tidied(place.name, "ground")
-        kind, _ = PLACES.nearest(self.senses, [name])
+        kind, fit = PLACES.nearest(self.senses, [name])
+        thing, thing_fit = THINGS.nearest(self.senses, [name])
+        if fit < _PLACE_FIT or (thing_fit > fit + 0.15 and thing.nature != "scenery"):  # It named what stands there.
+            name, kind = "ground", Kind(like=(), nature="ground", size_m=2)
         nature, wish = kind.nature, request.wish
         wants_water = any(mention.place and mention.place.nature == "water" for mention in request.mentions)
         wants_water |= (wish.water or wish.action == "float") if wish else subject.kind.nature == "swims"
@@ -107,7 +112,8 @@ class LocalPlanner:
         top, bottom = survey.frame[1::2]
         fills = support is None or support.box[1] < top + 0.08 * (bottom - top)
         # Where all of the picture is one surface, any water in it is that surface.
-        if nature == "ground" and fills and place.water > _LIKELY:
+        doubtful = nature == "ground" and fills and place.water > _POSSIBLE
+        if doubtful and self.senses.place(survey.picture, closely=True).water > _LIKELY:
             name, nature = "water", "water"
         view = _LOOKING_DOWN if fills and nature != "sky" else 0
         return _Setting(name, nature, kind.size_m, support, view)

@@ -14,6 +14,7 @@ TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _THING = 0.625, "What is the object in this picture? Answer in one or two words.", ""
 """The detail at which the picture is seen, the question, and the answer's first words."""
 _PLACE = 0.75, "What is at the bottom of the picture?", "At the bottom of the picture there is"
+_PLACE_CLOSELY = 1, "Describe this image in one short sentence.", ""
 _WATER = "Is there water in this picture?"
 _MOST_TOKENS = 10
 
@@ -34,8 +35,8 @@ class Senses:
         """What it is, in the model's words."""
         return str(self._look(picture, *_THING)["words"])
 
-    def place(self, picture: Pixels) -> Place:
-        seen = self._look(picture, *_PLACE, _WATER)
+    def place(self, picture: Pixels, *, closely: bool = False) -> Place:
+        seen = self._look(picture, *(_PLACE_CLOSELY if closely else _PLACE), _WATER)
         return Place(str(seen["words"]), float(seen["odds"][0]))
 
     def meanings(self, phrases: Sequence[str]) -> Floats:
@@ -55,7 +56,7 @@ class Senses:
         return cached("looks", fingerprint(self.model, picture, detail, text, lead, whether, _MOST_TOKENS), ask)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=512)
 def _embedded(phrases: tuple[str, ...]) -> Floats:
     import torch
 

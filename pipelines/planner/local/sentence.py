@@ -30,7 +30,7 @@ _SMALL_WORDS = {
     "down",
     "out",
 }
-_SMALL_WORDS |= _TOWARDS | _BESIDE | _DETERMINERS
+_SMALL_WORDS |= {"make", "let", "please"} | _TOWARDS | _BESIDE | _DETERMINERS
 _MADE_OF = re.compile(
     r"\b(?:(?P<change>turns?|turning|becomes?|changes?)(?: it)?(?: into| to)?|made (?:out )?(?:of|from)|like|"
     r"(?:make|makes) it|it is|it's) (?:an? |some )?(?=(?P<words>\w+(?: \w+)?))"
@@ -38,8 +38,8 @@ _MADE_OF = re.compile(
 _DENIED = re.compile(r"\b(?:not|never|no|without|don't|doesn't|shouldn't|won't)\b[^,.;]*?(?=[,.;]|\bbut\b|\bjust\b|$)")
 _BEHAVIOURS = {"jelly", "metal"}
 """Materials that a verb implies: what wobbles, and what dents."""
-_MEANT, _NAMED = 0.66, 0.5
-"""Cosines from which a phrase means an example, and a phrase names a thing."""
+_NOUN, _MEANT, _NAMED = 0.75, 0.66, 0.5
+"""Cosines from which a word is surely a noun, a phrase means an example, and a phrase may name a thing."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +110,7 @@ def _mentions(senses: Senses, words: list[str], verbs: set[int]) -> tuple[Mentio
         named = index and words[index - 1] in _DETERMINERS
         if word in _SMALL_WORDS or (index in verbs and not named):
             open_run, expected = False, word in _DETERMINERS | _TOWARDS | _BESIDE or index in verbs
+            expected &= word != "its"  # That is a part of the subject.
             if word in _BESIDE or (word in _TOWARDS and role != "beside"):
                 role = "beside" if word in _BESIDE else "aimed"
             elif role == "first" and (word == "it" or (runs and index in verbs)):
@@ -121,9 +122,14 @@ def _mentions(senses: Senses, words: list[str], verbs: set[int]) -> tuple[Mentio
             open_run = True
     mentions = []
     for run, role in runs:
-        phrase = " ".join(run[:4])
-        (thing, thing_fit), (place, place_fit) = (each.nearest(senses, [phrase, run[-1]]) for each in (THINGS, PLACES))
+        # The name ends at its last noun: "the red car drives".
+        fits = np.maximum(*(each.likeness(senses, run[:4]).max(1) for each in (THINGS, PLACES)))
+        last = int(np.flatnonzero(fits >= min(fits.max(), _NOUN))[-1])
+        phrase = " ".join(run[: last + 1])
+        (thing, thing_fit), (place, place_fit) = (
+            each.nearest(senses, [phrase, run[last]]) for each in (THINGS, PLACES)
+        )
         is_place = place_fit > _MEANT and (place_fit >= thing_fit - 0.02 or thing.nature == "scenery")
-        if role != "beside" and (is_place or thing_fit > _NAMED):
+        if role != "beside" and (is_place or thing_fit > (_NAMED if role == "aimed" else _MEANT)):
             mentions.append(Mention(phrase, role == "aimed", place if is_place else None))
     return tuple(mentions)
