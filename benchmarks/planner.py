@@ -75,9 +75,10 @@ def judged(pair: Pair, scene: Scene, method: str) -> tuple[dict[str, bool], list
 
 
 def selected_box(scene: Scene, picture: np.ndarray) -> Box:
-    """Around what the engine cuts out."""
+    """The box that the planner selects, or the one around what the baseline's click gives."""
     item = scene.objects[0]
-    return box_of(select(picture, item.parts[0].select if item.parts else item.select))
+    chosen = item.parts[0].select if item.parts else item.select
+    return tuple(np.divide(chosen.box, size_of(picture) * 2)) if chosen.box else box_of(select(picture, chosen))
 
 
 def box_of(mask: np.ndarray) -> Box:

@@ -14,7 +14,7 @@ from pipelines.planner.scenes import set_in
 from pipelines.scene import PRESETS, Ground, SceneObject, Selection
 from pipelines.scene.document import Stroke
 from pipelines.scene.material import HARD
-from pipelines.scene.surroundings import Heat, Water, Wind
+from pipelines.scene.surroundings import Water, Wind
 from pipelines.window import Window
 
 _TOY_M = 0.15  # The soft presets deform visibly in things of about this size.
@@ -77,7 +77,9 @@ def forces(layout: Layout) -> Forces:
     action, given = decisions.action, scene.model_fields_set
     longest = max(layout.extent.max(), 0 if layout.target is None else max(Window.around(layout.target).size))
     cloth = _material(layout) == "cloth" and action in {"blow", "fly"}
-    size_m = _CLOTH_M if cloth else _TOY_M
+    # A slender thing bends far more easily, under the wind and under its own weight.
+    stoutness = float(np.clip(1.25 * layout.extent[0] / layout.extent[1], 0.25, 1)) if action == "blow" else 1
+    size_m = _CLOTH_M if cloth else _TOY_M * stoutness
     hard_landing = layout.falls and not decisions.water and (not decisions.target or decisions.target.material in HARD)
     if hard_landing and PRESETS[_material(layout)]["kind"] == "elastic" and not _change(layout):
         size_m, longest = _BOUNCING_M, layout.extent.max()
@@ -88,7 +90,7 @@ def forces(layout: Layout) -> Forces:
     )  # A larger thing falls, and sways, more slowly for its size.
     wind = water = None
     if action == "blow" or (action == "fly" and cloth):
-        wind = Wind(speed=round(min((7 if cloth else 3.5) * pace, 100), 2), gusts=0.6)
+        wind = Wind(speed=round(min((7 if cloth else 3.5 * stoutness) * pace, 100), 2), gusts=0.6)
     if decisions.water:
         x0, y0, x1, y1 = layout.frame if decisions.support is None else layout.proposal(decisions.support).box
         # Water that nearly reaches the picture's edge goes on beyond it.
@@ -117,15 +119,7 @@ def candidates(layout: Layout, around: Forces) -> Iterator[tuple[Placement, Forc
         ground = Ground() if floor is None else Ground(y=float(layout.to_background((0, floor))[1]))
         if (placement := Placement.model_validate(values)) not in seen:
             seen.append(placement)
-            yield placement, around.model_copy(update={"ground": ground, "heat": _heat(layout, placement)})
-
-
-def _heat(layout: Layout, placement: Placement) -> tuple[Heat, ...]:
-    """At its foot, so that it sinks into its puddle and can still be known by its top."""
-    if layout.decisions.action != "melt":
-        return ()
-    (x, y), (width, height) = placement.at, layout.extent / layout.framing.scale
-    return (Heat(at=(x, round(y + 0.6 * height, 1)), radius=round(0.6 * max(width, height), 1), start=0.2),)
+            yield placement, around.model_copy(update={"ground": ground})
 
 
 def _material(layout: Layout) -> str:

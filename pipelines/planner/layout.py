@@ -86,6 +86,9 @@ class Layout:
         else:
             long = np.clip(subject.size_m / self.decisions.width_m * picture[0], *np.multiply(_ALONE, mean))
             long *= 1 if self.falls or self.decisions.action == "fly" else _STANDING
+            band = Window.around(self.support)
+            if band.bottom < _BEST_ROW * picture[1]:  # It is far off, as the sea is beyond a beach.
+                long = min(long, max(0.9 * band.size[1], _SMALLEST * mean))
         # A thin thing looks smaller than a round one of its length.
         long *= min(shape.min() ** -0.25, 1.4)
         return float(min(long, *(0.6 * picture / shape)) * shape[0])

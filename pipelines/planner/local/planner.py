@@ -116,7 +116,7 @@ class LocalPlanner:
         if doubtful and self.senses.place(survey.picture, closely=True).water > _LIKELY:
             name, nature = "water", "water"
         view = _LOOKING_DOWN if fills and nature != "sky" else 0
-        return _Setting(name, nature, kind.size_m, support, view)
+        return _Setting("sky" if nature == "sky" else name, nature, kind.size_m, support, view)
 
 
 def _action(subject: Seen, setting: _Setting, request: Request) -> tuple[Action, Method]:
