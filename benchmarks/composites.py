@@ -89,8 +89,13 @@ def table(count: int, side: int, sheet: Path | None, folder: Path) -> None:
     pairs, rows = load_pairs("untuned", folder), []
     found = defaultdict(list)
     for pair in (pairs[n] for n in np.linspace(0, len(pairs) - 1, count).round().astype(int)):
-        scene = composed(pair.foreground, pair.background, pair.sentence, side)
-        (still, mask), cast, cutout = still_of(scene, folder / "result"), gather(scene), cut_out(scene)
+        try:
+            scene = composed(pair.foreground, pair.background, pair.sentence, side)
+            still, mask = still_of(scene, folder / "result")
+        except Exception as error:  # noqa: BLE001  # A pair that fails is a result too.
+            print(f"pair {pair.id} is left out: {type(error).__name__}: {error}")
+            continue
+        cast, cutout = gather(scene), cut_out(scene)
         if not (box := Window.around(mask)):
             print(f"pair {pair.id} is left out: the object is not seen in its still")
             continue
