@@ -1,6 +1,7 @@
 """A running studio, and a visitor who works it with real pointer input. The studio's benchmark uses them too."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -16,12 +17,12 @@ PATIENCE_MS = 300_000  # A first run downloads a model and compiles kernels.
 
 
 @contextmanager
-def running_studio():
-    """Yields its address and its process."""
+def running_studio(**settings):
+    """Yields its address and its process. `settings` are added to its environment."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [sys.executable, Path(__file__).parents[1] / "app.py", "--port", str(port)]
-    with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    with psutil.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | settings) as server:
         try:
             assert f"http://127.0.0.1:{port}/" in server.stdout.readline()
             yield f"http://127.0.0.1:{port}/", server

@@ -21,6 +21,7 @@ from app.studio.takes import FrameStore
 from app.studio.workspace import DAY_SECONDS, KEPT_DAYS, Workspace, inside, plain_name, sweep
 from pipelines import worker
 from pipelines.examples import EXAMPLES
+from pipelines.motion.consent import Question, ask
 from pipelines.scene import Scene
 
 
@@ -136,3 +137,45 @@ def test_the_floor_grid_meets_its_handles(view, horizon, crop):
     grid = floor_grid(scene, (800, 600))
     assert np.allclose([grid["y"], grid["horizon"]], [450, horizon], atol=0.5)
     assert np.min(np.array(grid["lines"])[:, 1::2]) > horizon
+
+
+def test_a_job_goes_on_only_once_its_own_question_is_agreed_to(runner, monkeypatch):
+    def work(_):
+        for kind in ("time", "download"):
+            ask(Question(kind, 1, "It takes a while"))
+            agreed.append(kind)
+
+    def asked():
+        while not (job.over or job.status(0)["question"]):
+            time.sleep(0.01)
+        return job.status(0)["question"]["kind"]
+
+    monkeypatch.delenv("JOSTLE_YES", raising=False)
+    agreed, owner = [], Workspace.resume("")
+    job = runner.job(owner, runner.start(owner, work))
+    assert asked() == "time"
+    job.agree("time")
+    assert asked() == "download"
+    job.agree("time")  # A second click on the first dialog.
+    runner.cancel(job)
+    while not job.over:
+        time.sleep(0.01)
+    assert (job.state, agreed) == ("cancelled", ["time"])
+
+
+def test_only_the_owner_names_a_model_or_a_server(client, monkeypatch):
+    home, mine = arrive(client, 6)
+    scene = {"background": mine, "objects": [{"name": "ball", "image": mine}]}
+    monkeypatch.delenv("JOSTLE_HOSTED_MODEL", raising=False)
+    monkeypatch.setenv("OPENAI_API_KEY", "a key is no consent")
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://localhost:1/secret/v1")
+    assert client.post("/visit", json={"token": ""}).json()["hosted"] is None
+    for route in ("plan", "render"):
+        asked = {"scene": scene, "subject": "ball", "hosted": True, "model": "mine"}
+        assert "no hosted planner" in client.post(f"{home}/jobs/{route}", json=asked).json()["error"]
+    assert client.post(f"{home}/jobs/fit", json={"scene": scene, "name": "ball", "backbone": "a/b"}).status_code == 422
+    answer = client.post(f"{home}/jobs/fit", json={"scene": scene, "name": "ball", "video": f"../pictures/{mine}"})
+    assert "not among your" in answer.json()["error"]
+
+    monkeypatch.setenv("JOSTLE_HOSTED_MODEL", "theirs")
+    assert client.post("/visit", json={"token": ""}).json()["hosted"] == {"model": "theirs", "host": "localhost"}

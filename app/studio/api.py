@@ -12,13 +12,13 @@ from fastapi.staticfiles import StaticFiles
 from plotly.offline import get_plotlyjs
 from pydantic import PositiveInt
 
-from app.studio import engines, exchange
+from app.studio import engines, exchange, fits, plans
 from app.studio.arguments import Given, Jobs, Visitor
 from app.studio.gallery import Gallery
 from app.studio.jobs import Job, Runner
 from app.studio.sprites import Shown, encoded, first_crossed, shown, sprite
 from app.studio.takes import Take
-from app.studio.warming import importing, warm_up
+from app.studio.warming import warm_up
 from app.studio.workspace import Workspace, for_visitor, inside, plain_name
 from components.stage import SCRIPTS
 from pipelines.errors import InputError, JostleError
@@ -138,9 +138,9 @@ def save_project(visitor: Visitor, scene: Given) -> str:
     return exchange.save_project(visitor, visitor.scene(scene))
 
 
-@_files.post("/tracks/hold")
-def hold_tracks(visitor: Visitor, file: Upload) -> str:
-    """Keep a file until it is imported. Some formats are two files."""
+@_files.post("/imports")
+def hold_import(visitor: Visitor, file: Upload) -> str:
+    """Keep a file until it is used: a video to fit to, or tracks, of which some formats are two files."""
     return file.replace(visitor.imports / file.name).name
 
 
@@ -193,14 +193,14 @@ def delete_take(take: NamedTake) -> None:
 
 
 @_jobs.post("/render")
-def start_render(runner: Jobs, visitor: Visitor, scene: Given) -> str:
-    engine = visitor.scene(scene).engine  # Refused now, and not after a wait.
+def start_render(runner: Jobs, visitor: Visitor, scene: Given, hosted: Annotated[bool, Body()] = False) -> str:
+    """With `hosted`, that planner's model picks the still."""
+    parsed = visitor.scene(scene)  # Refused now, and not after a wait.
+    judge = plans.judge_of(parsed) if hosted else None
 
     def render(job: Job) -> Any:
-        if engine != "physics":
-            with importing(f"pipelines.{engine}.engine"):
-                pass
-        return Take.render(visitor, scene, job.report).card
+        engines.get_ready(parsed)
+        return Take.render(visitor, scene, job.report, judge).card
 
     return runner.start(visitor, render)
 
@@ -224,7 +224,12 @@ def start_export(
     runner: Jobs, visitor: Visitor, take: Given, target: Annotated[str, Body()], blur: Annotated[bool, Body()]
 ) -> str:
     source = Take.named(visitor, take)
-    return runner.start(visitor, lambda job: exchange.export_take(source, target, blur=blur, on_event=job.report))
+
+    def export(job: Job) -> str:
+        engines.get_ready(source.scene)
+        return exchange.export_take(source, target, blur=blur, on_event=job.report)
+
+    return runner.start(visitor, export)
 
 
 @_jobs.get("/{name}")
@@ -254,7 +259,7 @@ def make_api(gallery: Gallery, runner: Runner) -> FastAPI:
     api = FastAPI(openapi_url=None)
     api.state.gallery, api.state.runner = gallery, runner
     api.mount("/scripts", _Scripts(directory=SCRIPTS))
-    for router in (_pictures, _files, _takes, _jobs, engines.routes):
+    for router in (_pictures, _files, _takes, _jobs, engines.routes, plans.routes, fits.routes):
         api.include_router(router, prefix="/visitors/{token}")
 
     @api.exception_handler(JostleError)
@@ -271,6 +276,7 @@ def make_api(gallery: Gallery, runner: Runner) -> FastAPI:
             "examples": gallery.entries,
             **exchange.choices(),
             **engines.choices(),
+            **plans.choices(),
         }
 
     @api.post("/warm", status_code=204)

@@ -9,14 +9,12 @@ from fastapi import APIRouter, Body
 
 from app.studio.arguments import Given, Visitor
 from app.studio.sprites import as_url, shown
-from app.studio.warming import importing
+from app.studio.warming import LOADING, import_models
 from pipelines.datasets import PROMPTS
 from pipelines.intragen.letterbox import Letterbox
-from pipelines.intragen.maps import control_maps
-from pipelines.intragen.order import Order
 from pipelines.media import write_png
 from pipelines.motion import backbone
-from pipelines.scene import Framing
+from pipelines.scene import Framing, Scene
 
 if TYPE_CHECKING:
     from pipelines.intragen.model import Model
@@ -42,18 +40,25 @@ def choices() -> dict[str, Any]:
     return {"worlds": PROMPTS, "backbones": backbones}
 
 
-def _model() -> "Model":
-    with importing("pipelines.intragen.engine"):
-        from pipelines.intragen.checkpoint import load_model
+def get_ready(scene: Scene) -> None:
+    """Import a scene's engine, so that its job does not do that at the same time as a request."""
+    if scene.engine != "physics":
+        import_models(f"pipelines.{scene.engine}.engine")
 
+
+def _model() -> "Model":
+    import_models("pipelines.intragen.engine")
+    from pipelines.intragen.checkpoint import load_model
+
+    with LOADING:
         return load_model()
 
 
 @routes.get("/backbone")
 def usual_backbone(_: Visitor) -> str:
     """The one that a scene gets on this computer if it names none."""
-    with importing():
-        return backbone.choose().name
+    import_models()
+    return backbone.choose().name
 
 
 @routes.post("/worlds/draw")
@@ -87,6 +92,9 @@ def find_world(visitor: Visitor, view: Given) -> Any:
 @routes.post("/maps")
 def draw_maps(visitor: Visitor, scene: Given) -> list[str]:
     """Both control maps, side by side, from the first frame to the last. A long clip has fewer than it has frames."""
+    from pipelines.intragen.maps import control_maps
+    from pipelines.intragen.order import Order
+
     tracks = Order.of_scene(visitor.scene(scene)).tracks
     if tracks.frames > _MOST_MAPS:
         tracks = replace(tracks.stretched(_MOST_MAPS), fps=tracks.fps * (_MOST_MAPS - 1) / (tracks.frames - 1))

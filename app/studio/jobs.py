@@ -35,6 +35,8 @@ class Job:
         self.owner, self.preview = owner, preview
         self.state = "waiting"
         self.cancelled = False
+        self.live: Any = None
+        """What the work wants shown while it runs, as JSON data."""
         self._work = work
         self._progress = Progress("Waiting for the simulator")
         self._frames: list[str] = []
@@ -76,8 +78,8 @@ class Job:
         if state == "waiting" and self.cancelled:
             state = "cancelled"
         frames = [as_url(latest.pixels, side=_LIVE_SIDE)] if latest and count > seen else self._frames[seen:count]
-        asked = {"question": self._question and vars(self._question)}
-        return {"state": state, "count": count, "frames": frames, **asked, **vars(self._progress), **self._outcome}
+        shown = {"question": self._question and vars(self._question), "live": self.live}
+        return {"state": state, "count": count, "frames": frames, **shown, **vars(self._progress), **self._outcome}
 
     def run(self) -> None:
         self.state = "running"

@@ -20,6 +20,7 @@ from pipelines.errors import InputError
 from pipelines.events import Event, Frame
 from pipelines.media import read_picture, write_png
 from pipelines.metrics import score_take
+from pipelines.planner.frame_choice import Judge
 from pipelines.result import Result
 from pipelines.scene import Scene
 from pipelines.window import Window
@@ -73,7 +74,9 @@ class Take:
         return sorted(cards, key=lambda card: card["number"])
 
     @classmethod
-    def render(cls, workspace: Workspace, data: Any, on_event: Callable[[Event], object]) -> Self:
+    def render(
+        cls, workspace: Workspace, data: Any, on_event: Callable[[Event], object], judge: Judge | None = None
+    ) -> Self:
         """Render the browser's scene as the visitor's next take."""
         take = cls(workspace, Result(workspace.takes / secrets.token_hex(6)))
         frames = take._frames
@@ -84,7 +87,7 @@ class Take:
                 frames.add(event.pixels)
 
         try:
-            job.render(workspace.scene(data), take.result.folder, on_event=watch)
+            job.render(workspace.scene(data), take.result.folder, on_event=watch, judge=judge)
         except BaseException:
             take.delete()
             raise

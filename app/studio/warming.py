@@ -2,8 +2,6 @@
 
 import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -16,7 +14,8 @@ from pipelines import job, worker
 from pipelines.media import write_png
 from pipelines.scene import parse_scene
 
-_importing = threading.RLock()
+LOADING = threading.RLock()
+"""Held while a model or its libraries load, which two threads cannot do at once."""
 
 
 @cache
@@ -26,19 +25,17 @@ def warm_up(runner: Runner) -> None:
     threading.Thread(target=_import_the_model, daemon=True).start()
 
 
-@contextmanager
-def importing(*modules: str) -> Iterator[None]:
-    """Imports torch and these modules, one thread at a time, which is also how the block runs."""
-    with _importing:
+def import_models(*modules: str) -> None:
+    """Import torch, and then these modules."""
+    with LOADING:
         # By the same way in as every click. Two threads that enter torch by different modules break its import.
         for module in ("pipelines.perception.cutouts.sam", *modules):
             import_module(module)
-        yield
 
 
 def _import_the_model() -> None:
-    with importing():
-        stop_models_when_cancelled()
+    import_models()
+    stop_models_when_cancelled()
 
 
 def _rehearse(rehearsal: Job) -> None:

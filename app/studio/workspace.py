@@ -132,6 +132,6 @@ class Workspace:
         return scene
 
 
-def for_visitor(error: Exception) -> str:
+def for_visitor(error: Exception | str) -> str:
     """The message without the server's folders and prefixes, which mean nothing to a visitor."""
     return re.sub(rf"{re.escape(str(_root()))}[\w\\/]*[\\/]|\b{_DIGEST}|(?m:^scene: )", "", str(error))

@@ -30,7 +30,7 @@ export function folded(title, ...children) {
 /** One of a few `options`, which map values to labels. */
 export function segments(label, options, value, onpick) {
   const segment = ([option, text]) =>
-    h("button", { "aria-pressed": option === String(value), onclick: () => onpick(option) }, text);
+    h("button", { type: "button", "aria-pressed": option === String(value), onclick: () => onpick(option) }, text);
   return h("div.segments", { role: "group", "aria-label": label }, Object.entries(options).map(segment));
 }
 

@@ -31,7 +31,7 @@ export function patch(parent, children) {
 
 function create(tag, parent) {
   if (!tag) return document.createTextNode("");
-  return tag === "svg" || parent.namespaceURI === SVG
+  return tag === "svg" || (parent.namespaceURI === SVG && parent.localName !== "foreignObject")
     ? document.createElementNS(SVG, tag)
     : document.createElement(tag);
 }

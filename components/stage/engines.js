@@ -19,7 +19,6 @@ export const backbone = () => state.scene.motion?.backbone ?? usualBackbone();
 /** Which of the model's worlds the frame shows: its kind, null for none, or undefined while that is not known. */
 export function world() {
   const { background, crop, size } = state.scene;
-  if (state.gesture) return undefined; // The frame may be on the move.
   return foundWorlds.peek({ background, crop, size })?.kind;
 }
 

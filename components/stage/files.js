@@ -4,7 +4,8 @@ import { add, centreOf, contains, round, rounded, sizeOf } from "./geometry.js";
 import { closePreview } from "./jobs.js";
 import { addObject, choose, engine, frameBox, loadSprite, pitch } from "./scene.js";
 import { download, pictures, post, upload } from "./server.js";
-import { edit, notify, replaceScene, set, state, waitFor } from "./store.js";
+import { edit, notify, replaceScene, set, state, waitFor, withdraw } from "./store.js";
+import { setOwn } from "./suggested.js";
 import { importTracks } from "./tracks.js";
 import { fit, pointOf } from "./viewport.js";
 
@@ -61,16 +62,20 @@ async function drop(picture, at, index) {
   const width = round((0.28 * Math.min(...room) * cutout[0]) / Math.max(...cutout));
   const usual = add(centreOf(frameBox()), [0, pitch() < 20 ? -0.2 * room[1] : 0]);
   const spot = at && contains(frameBox(), at) ? at : usual;
-  addObject({ ...item, at: rounded(add(spot, [1.1 * width * index, 0])), width });
-  set({ tool: "select", time: 0, playing: false });
+  const placed = { ...item, at: rounded(add(spot, [1.1 * width * index, 0])), width };
+  addObject(placed);
+  setOwn(placed, "at", spot === at);
+  setOwn(placed, "width", false);
+  set({ tool: state.tool === "plan" ? "plan" : "select", time: 0, playing: false });
 }
 
 /** Undo brings the scene before it back. */
 export async function open(scene) {
   await pictures.load(scene.background);
   closePreview();
+  withdraw();
   replaceScene(scene);
-  set({ chosen: null, part: null, colours: {}, tool: "select", time: 0, playing: false, dialog: null });
+  set({ fit: null, chosen: null, part: null, colours: {}, tool: "select", time: 0, playing: false, dialog: null });
   if (state.tab === "compare") set({ tab: "animate" });
   fit();
   if (scene.objects.length || engine() === "intragen") return;

@@ -40,6 +40,7 @@ export const ICONS = {
   fit: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
   eye: `M2.5 12C6.5 4 17.5 4 21.5 12c-4 8-15 8-19 0z${circle(12, 12, 2.6)}`,
   engine: "M13 3L5 13.5h6L10 21l9-11h-6z",
+  plan: "M10 5l2 6 6 2-6 2-2 6-2-6-6-2 6-2zM18.5 3v5M16 5.5h5",
   chart: "M4 4v16h16M7 15l4-6 3 4 5-7",
   compare: "M3.5 5h7v14h-7zM13.5 5h7v14h-7z",
 };

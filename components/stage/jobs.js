@@ -1,8 +1,10 @@
-// Work on the server that takes a while: renders and exports, which can be cancelled, and previews.
+// Work on the server that takes a while: renders, exports, plans and fits, which can be cancelled, and previews.
 
+import { receiveFit } from "./fitting.js";
+import { hostedJudges, receivePlan } from "./planning.js";
 import { engine } from "./scene.js";
 import { download, get, post } from "./server.js";
-import { notify, set, state, watchScene } from "./store.js";
+import { accept, notify, set, state, watchScene } from "./store.js";
 import { addTake } from "./takes.js";
 
 const POLL_MS = 120;
@@ -18,21 +20,34 @@ async function watch(id, onstatus) {
   }
 }
 
-async function run(kind, begin) {
+/** What becomes of each kind's result. `job.aside` says that the scene has changed since it began. */
+function finish(result, job) {
+  const endings = {
+    render: () => addTake(result, !job.aside),
+    export: () => download(`downloads/${result}`),
+    plan: () => receivePlan(result, job),
+    fit: () => receiveFit(result, job),
+  };
+  endings[job.kind]();
+}
+
+/** `begin` promises the job's id. `context` is what its ending needs to know, and survives a reload. */
+export async function run(kind, begin, context, aside = false) {
   if (state.job) return;
   closePreview();
-  set({ job: { kind, stage: "Starting", done: 0, total: 1, count: 0 }, offer: null });
+  set({ job: { kind, context, aside, stage: "Starting", done: 0, total: 1, count: 0 }, offer: null });
   try {
     const id = await begin();
     set({ job: { ...state.job, id } });
     if (state.job.cancelled) cancelJob();
-    const ending = await watch(id, ({ stage, done, total, count, frames, question }) =>
-      set({ job: { ...state.job, question, stage, done, total, count, frame: frames.at(-1) ?? state.job.frame } }),
+    const ending = await watch(id, ({ stage, done, total, count, frames, question, live }) =>
+      set({
+        job: { ...state.job, question, live, stage, done, total, count, frame: frames.at(-1) ?? state.job.frame },
+      }),
     );
     if (ending.state === "failed") notify(ending.error);
     else if (ending.state === "cancelled") notify("Cancelled.", "tip");
-    else if (kind === "render") addTake(ending.result, !state.job.aside);
-    else download(`downloads/${ending.result}`);
+    else finish(ending.result, state.job);
   } catch (error) {
     notify(error.message);
   }
@@ -45,8 +60,10 @@ export function render() {
     const first = engine() === "intragen" ? "draw a path" : "click a thing in the photo, or drop an object in";
     return notify(`First ${first}.`, "tip");
   }
+  if (state.job) return undefined;
+  accept();
   set({ take: null, time: 0, playing: false, tool: "select", tab: state.tab === "compare" ? "animate" : state.tab });
-  return run("render", () => post("jobs/render", { scene }));
+  return run("render", () => post("jobs/render", { scene, hosted: Boolean(hostedJudges()) }));
 }
 
 export const exportTake = (take, target, blur) =>
@@ -56,7 +73,7 @@ export const exportTake = (take, target, blur) =>
 export function resumeJob() {
   const { job } = state;
   set({ job: null });
-  if (job?.id) run(job.kind, () => job.id);
+  if (job?.id) run(job.kind, () => job.id, job.context, job.kind === "plan" && job.aside);
 }
 
 export function cancelJob() {

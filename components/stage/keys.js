@@ -40,7 +40,8 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 
 export function listenToKeys() {
   window.addEventListener("keydown", (event) => {
-    const action = !(state.dialog || state.tab === "compare" || event.altKey) && actionFor(event);
+    const action =
+      !(state.dialog || state.job?.question || state.tab === "compare" || event.altKey) && actionFor(event);
     if (!action) return;
     event.preventDefault();
     action();

@@ -9,6 +9,8 @@ export const state = {
   scene: null,
   past: [],
   future: [],
+  /** While the scene is only proposed: the scene `before` it, the `tool` that shows it, and an `onaccept`. */
+  proposal: null,
   /** The name of the object that edits apply to, and the indices of its chosen part and path point. */
   chosen: null,
   part: null,
@@ -24,9 +26,16 @@ export const state = {
   takes: [],
   /** The id of the take that is shown in place of the scene. */
   take: null,
-  /** The render or export that is under way. */
+  /** The render, export, plan or fit that is under way. */
   job: null,
   preview: null,
+  /** The latest plan, and the outcome of the latest fit. */
+  plan: null,
+  fit: null,
+  /** See suggested.js. */
+  suggested: [],
+  /** The `pictures` that the hosted planner may be sent, and whether it `judges` their stills. */
+  hosted: null,
   /** What a tool draws while the pointer is down. */
   gesture: null,
   /** Something that a path crosses, and that could be selected. */
@@ -60,6 +69,7 @@ export function redraw() {
 }
 
 export function set(changes) {
+  if (changes.tool && changes.tool !== state.proposal?.tool) withdraw();
   Object.assign(state, changes);
   redraw();
   saving ||= setTimeout(save, 500);
@@ -81,9 +91,26 @@ export function edit(change, gesture = null) {
 }
 
 export function replaceScene(scene, gesture = null) {
+  accept();
   const past = gesture && gesture === lastGesture ? state.past : [...state.past, state.scene].slice(-UNDO_STEPS);
   travel({ scene, past, future: [] });
   lastGesture = gesture;
+}
+
+/** Shows a scene that is not in the history. An edit accepts it, and undoing or changing the tool withdraws it. */
+export function propose(scene, onaccept) {
+  travel({ scene, proposal: { before: state.scene, ...state.proposal, tool: state.tool, onaccept } });
+}
+
+export function accept() {
+  const { proposal, past } = state;
+  if (!proposal) return;
+  set({ proposal: null, past: [...past, proposal.before].slice(-UNDO_STEPS), future: [] });
+  proposal.onaccept();
+}
+
+export function withdraw() {
+  if (state.proposal) travel({ scene: state.proposal.before, proposal: null });
 }
 
 export function endGesture() {
@@ -97,10 +124,13 @@ export function abandonGesture(gesture) {
 
 export function undo() {
   const { scene, past, future } = state;
-  if (past.length) travel({ scene: past.at(-1), past: past.slice(0, -1), future: [scene, ...future], point: null });
+  if (state.proposal) withdraw();
+  else if (past.length)
+    travel({ scene: past.at(-1), past: past.slice(0, -1), future: [scene, ...future], point: null });
 }
 
 export function redo() {
+  withdraw();
   const { scene, past, future } = state;
   if (future.length) travel({ scene: future[0], past: [...past, scene], future: future.slice(1), point: null });
 }
@@ -143,11 +173,12 @@ export function restore() {
 function save() {
   clearTimeout(saving);
   saving = 0;
-  const { scene, chosen, colours, options, take, theme, token } = state;
+  const { chosen, colours, options, suggested, take, theme, token } = state;
+  const scene = state.proposal?.before ?? state.scene;
   const job = state.job && { ...state.job, frame: null };
   const write = (steps) => {
     const [past, future] = [steps ? state.past.slice(-steps) : [], state.future.slice(0, steps)];
-    const text = JSON.stringify({ scene, past, future, chosen, colours, options, take, job, theme, token });
+    const text = JSON.stringify({ scene, past, future, chosen, colours, options, suggested, take, job, theme, token });
     for (const storage of [sessionStorage, localStorage]) storage.setItem(STORAGE, text);
   };
   try {

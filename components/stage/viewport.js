@@ -1,7 +1,7 @@
 // Zoom and pan: between the pixels of the picture on the stage and those of the screen.
 
 import { follow } from "./dom.js";
-import { add, centreOf, clamp, distance, mix, rounded, subtract, transformed } from "./geometry.js";
+import { add, centreOf, clamp, distance, mix, rounded, sizeOf, subtract, transformed } from "./geometry.js";
 import { redraw } from "./store.js";
 
 const MARGIN = 28;
@@ -34,8 +34,10 @@ export function show(name, size) {
   shown = { name, size };
 }
 
+const fitting = (size) => Math.min(...room.map((side, n) => Math.max(side - 2 * MARGIN, 40) / size[n]));
+
 /** Screen pixels per pixel of the picture. */
-export const scale = () => zoom * Math.min(...room.map((side, n) => Math.max(side - 2 * MARGIN, 40) / shown.size[n]));
+export const scale = () => zoom * fitting(shown.size);
 
 export function matrix() {
   return new DOMMatrix()
@@ -56,6 +58,14 @@ function onStage({ clientX, clientY }) {
 
 export function fit() {
   [zoom, pan] = [1, [0, 0]];
+  redraw();
+}
+
+/** Fits the picture together with a box that may lie outside it. */
+export function fitWith(box) {
+  const whole = [Math.min(0, box[0]), Math.min(0, box[1]), ...shown.size.map((side, n) => Math.max(side, box[2 + n]))];
+  zoom = Math.max(ZOOMS[0], fitting(sizeOf(whole)) / fitting(shown.size));
+  pan = subtract(centreOf([0, 0, ...shown.size]), centreOf(whole)).map((shift) => shift * scale());
   redraw();
 }
 

@@ -25,7 +25,7 @@ export const engineSection = () =>
 export function strangeWorld() {
   if (!(usesInTraGen() && world() === null)) return null;
   return h(
-    "div.section.stack.warning",
+    "div.section.stack.flush.warning",
     { role: "status" },
     h("p", {}, "This model knows only its four worlds: pool, dominoes, football and tossed objects."),
     note("This picture is none of them, so expect smears. Physics moves things in any photo."),

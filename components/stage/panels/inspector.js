@@ -7,6 +7,7 @@ import { currentTool } from "../tools/index.js";
 import { engineSection, strangeWorld } from "./engine.js";
 import { motionSection } from "./motion.js";
 import { objectPanel, objectTitle } from "./object.js";
+import { uploadWarning } from "./plan.js";
 import { scenePanel } from "./scene.js";
 import { takePanel } from "./take.js";
 import { mapsSection, worldSection } from "./world.js";
@@ -18,7 +19,7 @@ export function inspector() {
   if (tool.panel) return panel(tool.id, tool.panel());
   if (engine() === "intragen") {
     const object = h("div", {}, item && [objectTitle(item), item.path && motionSection(item)]);
-    return panel("intragen", [strangeWorld(), engineSection(), mapsSection(), worldSection(), object]);
+    return panel("intragen", [strangeWorld(), uploadWarning(), engineSection(), mapsSection(), worldSection(), object]);
   }
-  return panel(item ? "object" : "scene", [strangeWorld(), item ? objectPanel(item) : scenePanel()]);
+  return panel(item ? "object" : "scene", [strangeWorld(), uploadWarning(), item ? objectPanel(item) : scenePanel()]);
 }

@@ -1,6 +1,7 @@
 // What the chosen object or part is made of. The presets and their ranges are those of assets/materials.json.
 
 import {
+  button,
   capitalised,
   dropdown,
   iconButton,
@@ -8,41 +9,22 @@ import {
   percent,
   seconds,
   section,
-  significant,
   slider,
   toggle,
 } from "../controls.js";
 import { h } from "../dom.js";
+import { canBeFitted } from "../fitting.js";
 import { round } from "../geometry.js";
 import { icon } from "../icons.js";
 import { openPreview } from "../jobs.js";
+import { spelledOut, VALUES } from "../materials.js";
 import { choose, editChosen, lastTime } from "../scene.js";
 import { offered } from "../server.js";
 import { set, setOption, state } from "../store.js";
 import { removePart } from "../tools/refine.js";
 
-function pascals(pressure) {
-  const power = Math.min(3, Math.floor(Math.log10(pressure) / 3));
-  return `${significant(pressure / 1000 ** power)} ${["", "k", "M", "G"][power]}Pa`;
-}
-
-const VALUES = {
-  youngs_modulus: { label: "Stiffness", format: pascals, ends: ["Floppy", "Firm"] },
-  poisson_ratio: { label: "Poisson's ratio", ends: ["Squashes like foam", "Bulges"] },
-  density: { label: "Density", format: (density) => `${significant(density)} kg/m³`, ends: ["Light", "Heavy"] },
-  viscosity: {
-    label: "Viscosity",
-    format: (viscosity) => `${significant(viscosity)} Pa·s`,
-    ends: ["Lively", "Sluggish"],
-  },
-  friction: { label: "Friction", ends: ["Slippery", "Grippy"] },
-  bounce: { label: "Bounce", ends: ["Thuds", "Springs back"] },
-  strength: { label: "Strength", ends: ["Gives way", "Holds"] },
-};
 const MELTING = ["wax", "snow"];
 
-/** A material is a preset's name, or a preset with some of its values replaced. */
-const spelledOut = (material = "rigid") => (typeof material === "string" ? { preset: material } : material);
 const ownerIn = (item) => item.parts?.[state.part] ?? item;
 
 function change(changes, gesture) {
@@ -75,6 +57,12 @@ export function materialSection(item) {
     h("div.presets", { role: "group", "aria-label": "Presets" }, Object.keys(offered.presets).map(preset)),
     note(overridden?.length ? `${about} Not for ${overridden.join(", ")}: a part's own material wins.` : about),
     Object.entries(ranges).map(valueSlider),
+    canBeFitted(item) &&
+      button("Fit…", () => set({ dialog: { kind: "fit" } }), {
+        symbol: "chart",
+        title: "Tune these values to a video of the real thing, or by a video model",
+        disabled: Boolean(state.job),
+      }),
     MELTING.includes(material.preset) && [
       toggle("Melts by itself", melts, (on) => setValue("melt_time")(on ? round(lastTime() / 5, 2) : undefined)),
       melts &&

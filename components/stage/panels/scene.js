@@ -1,6 +1,17 @@
 // The scene's own settings.
 
-import { button, dropdown, folded, iconButton, note, row, section, segments, significant } from "../controls.js";
+import {
+  button,
+  dropdown,
+  folded,
+  iconButton,
+  note,
+  row,
+  section,
+  segments,
+  significant,
+  toggle,
+} from "../controls.js";
 import { h } from "../dom.js";
 import { pickCleanBackground } from "../files.js";
 import { engine, pitch } from "../scene.js";
@@ -13,10 +24,10 @@ const metres = (length) => (length < 1 ? `${significant(length * 100)} cm` : `${
 const CROSSINGS = { bump: "Bump", pass: "Pass each other" };
 
 /** The one thing that Jostle cannot tell from the photo, and that changes how a path is read. */
-export function viewPicker() {
+export function viewPicker(onpick = (view) => edit((scene) => Object.assign(scene, { view }))) {
   const current = pitch() < 20 ? 0 : pitch() < 60 ? 35 : 90;
   const views = { 0: "The side", 35: "An angle", 90: "Above" };
-  return segments("Seen from", views, current, (view) => edit((scene) => Object.assign(scene, { view: Number(view) })));
+  return segments("Seen from", views, current, (view) => onpick(Number(view)));
 }
 
 export function scenePanel() {
@@ -43,6 +54,13 @@ export function scenePanel() {
       dropdown("Two on paths", CROSSINGS, scene.crossing ?? "bump", (crossing) =>
         edit((copy) => Object.assign(copy, { crossing })),
       ),
+    ),
+    folded(
+      "The still",
+      toggle("Prefer a good likeness", (scene.still ?? (engine() === "motion" && "likeness")) === "likeness", (on) =>
+        edit((copy) => Object.assign(copy, { still: on ? "likeness" : "action" })),
+      ),
+      note("Among the frames with the most action, DINOv2 finds where the objects look most like their photos."),
     ),
     folded(
       "Behind the objects",

@@ -1,6 +1,6 @@
 // Each tool has an `id` (also its icon, unless it has a `symbol`), a `label`, a `key`, the `tabs` that offer it and a `hint()`. It may have
 // `press(event)` for the stage, `marks(active)` to draw there, a `cursor(point)`, `options()` for the bar, and a
-// `panel()`.
+// `panel()`. One that is `inHeader` has its button there.
 
 import { engine } from "../scene.js";
 import { set, state, watchScene } from "../store.js";
@@ -13,6 +13,7 @@ import { heat } from "./heat.js";
 import { ledge } from "./ledge.js";
 import { light } from "./light.js";
 import { path } from "./path.js";
+import { plan } from "./plan.js";
 import { refine } from "./refine.js";
 import { hinge, pin, poke, string } from "./rigging.js";
 import { select } from "./select.js";
@@ -21,7 +22,7 @@ import { wind } from "./wind.js";
 
 const TOOLS = [
   ...[select, path, refine, pin, hinge, string, poke, camera],
-  ...[front, floor, light, ledge, wind, heat, water, frame],
+  ...[front, floor, light, ledge, wind, heat, water, frame, plan],
 ];
 
 /** InTraGen reads nothing but paths. */

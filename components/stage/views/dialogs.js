@@ -10,6 +10,7 @@ import { mine, offered } from "../server.js";
 import { set, state } from "../store.js";
 import { tools } from "../tools/index.js";
 import { exportTracks, importTracks } from "../tracks.js";
+import { fitDialog } from "./fit.js";
 import { welcome } from "./welcome.js";
 
 /** [title, body, what closing it does if that is more than closing]. */
@@ -18,6 +19,7 @@ const DIALOGS = {
   keys: ["Keyboard shortcuts", keys],
   tracks: ["Track files", tracks],
   import: ["About this track file", askAboutTracks],
+  fit: ["Fit the material", fitDialog],
   scores: ["How the still was chosen", scores],
   download: ["Download a video model?", askToGoOn, cancelJob],
   time: ["Start a long run?", askToGoOn, cancelJob],

@@ -20,6 +20,9 @@ const logo = () =>
     h("ellipse", { cx: 21.5, cy: 9, rx: 5.6, ry: 6.6, fill: "#ff6b4a", transform: "rotate(14 21.5 9)" }),
   );
 
+const toolButton = (tool) =>
+  button(tool.label, () => pickTool(tool), { symbol: tool.id, "aria-pressed": !state.take && state.tool === tool.id });
+
 function showEngines() {
   pickTool(tools()[0]);
   choose(null);
@@ -40,7 +43,7 @@ export function header() {
       button("New", () => set({ dialog: { kind: "start" } }), quiet),
       button("Open", pickProject, quiet),
       button("Save", saveProject, { ...quiet, disabled: !state.scene }),
-      iconButton("undo", "Undo", undo, { disabled: !state.past.length }),
+      iconButton("undo", "Undo", undo, { disabled: !(state.past.length || state.proposal) }),
       iconButton("redo", "Redo", redo, { disabled: !state.future.length }),
     ),
     h("div.segments.tabs", { role: "tablist" }, Object.entries(TABS).map(tab)),
@@ -55,6 +58,10 @@ export function header() {
           title: "Choose the engine",
           "aria-label": `Engine: ${ENGINES[engine()]}`,
         }),
+      state.scene &&
+        tools()
+          .filter(({ inHeader }) => inHeader)
+          .map(toolButton),
       state.job
         ? button("Cancel", cancelJob, { key: "cancel", class: "main", symbol: "close", disabled: state.job.cancelled })
         : button("Render", render, { class: "main primary", symbol: "play", disabled: !state.scene }),
@@ -81,7 +88,7 @@ export function rail() {
       "Drop in",
     ),
     tools()
-      .filter(({ tabs }) => tabs.includes(tab))
+      .filter(({ tabs, inHeader }) => tabs.includes(tab) && !inHeader)
       .map(entry),
   );
 }

@@ -17,6 +17,7 @@ import { refined } from "../tools/refine.js";
 import { selectNew } from "../tools/select.js";
 import { attach, fit, pointOf, scale, show, startPan, toScreen, zoomBy } from "../viewport.js";
 import { cutouts, outlines, placed } from "./cutouts.js";
+import { fitCard } from "./fit.js";
 import { previewCard } from "./preview.js";
 
 const keepToItself = { onpointerdown: (event) => event.stopPropagation() };
@@ -39,6 +40,7 @@ export function stage() {
       status(),
       zoom(),
       !take && previewCard(),
+      !take && fitCard(),
     ),
   );
 }
