@@ -504,7 +504,9 @@ def test_a_plan_is_previewed_overridden_and_applied_as_one_step(open_scene, host
 
 def test_a_stiffness_is_fitted_to_a_video_and_undone_in_one_step(visit, tmp_path):
     colours = np.random.default_rng(0).integers(40, 220, (6, 3, 3), np.uint8)
-    Image.new("RGB", (96, 96), (190, 190, 190)).save(tmp_path / "room.png")
+    Image.fromarray(np.tile(colours, (2, 4, 1)) // 3 + 150).resize((96, 96), Image.Resampling.BICUBIC).save(
+        tmp_path / "room.png"
+    )
     post = Image.new("RGBA", (28, 52))
     post.paste(Image.fromarray(colours).resize((24, 48), Image.Resampling.BICUBIC), (2, 2))
     post.save(tmp_path / "post.png")

@@ -54,12 +54,14 @@ export function dialog() {
 }
 
 function askToGoOn({ kind, text }) {
+  // A second question may take this one's place between the two halves of a double click.
+  const agree = ({ detail }) => detail < 2 && agreeToJob(kind);
   return [
     h("p", {}, `${text}.`),
     row(
       h("span.grow"),
       button("Not now", cancelJob),
-      button(kind === "download" ? "Download it" : "Start it", () => agreeToJob(kind), { class: "primary" }),
+      button(kind === "download" ? "Download it" : "Start it", agree, { class: "primary" }),
     ),
   ];
 }

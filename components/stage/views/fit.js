@@ -11,6 +11,7 @@ import { set, state } from "../store.js";
 import { curve } from "./curve.js";
 
 const SPEEDS = { "": "Real time, or the scene's", 0.5: "2× slower", 0.25: "4× slower", 0.125: "8× slower" };
+const SPOKEN = { youngs_modulus: "stiffness", poisson_ratio: "Poisson's ratio" };
 const VIDEOS = "video/*,.mov,.mkv,.gif";
 
 export function fitDialog({ speed = "", backbone = state.scene.motion?.backbone ?? "" }) {
@@ -20,7 +21,7 @@ export function fitDialog({ speed = "", backbone = state.scene.motion?.backbone 
     note(`Tunes the stiffness, Poisson's ratio and viscosity of each soft part of “${state.chosen}”.`),
     h("h3", {}, "To a video"),
     note("Film the real thing doing what this scene does, from where the photo was taken. It takes a few minutes."),
-    dropdown("The video plays in", SPEEDS, speed, give("speed")),
+    dropdown("The video's speed", SPEEDS, speed, give("speed")),
     row(button("Choose a video…", toVideo, { class: "primary" })),
     h("h3", {}, "Or by distillation"),
     note("Without a video, the values move towards what a video model expects to see. That is no measurement."),
@@ -35,7 +36,7 @@ export function fitCard() {
   if (!fit) return null;
   const { name, losses = [], values = [], notes = [] } = fit;
   return h(
-    "section.fit.stack.flush",
+    "section.fit-card.stack.flush",
     { "aria-label": "Fit", onpointerdown: (event) => event.stopPropagation() },
     row(
       h("h3.grow", {}, running ? `Fitting ${name}` : `The fit of ${name}`),
@@ -45,7 +46,7 @@ export function fitCard() {
     ),
     lossPlot(losses),
     values.map(numbers),
-    notes.map(note),
+    notes.map((text) => note(text.replace(/\w+_\w+/g, (key) => SPOKEN[key] ?? key))),
   );
 }
 
