@@ -5,7 +5,8 @@ python benchmarks/fitting.py lame PICTURE                     λ and μ derived,
 python benchmarks/fitting.py distil BACKBONE [--scene FILE]   what a backbone makes of a start too soft and too stiff
 
 A case is SCENE:VIDEO:FACTORS, such as tiers:phone:10,0.1, where the factors take each part's E from its hidden value to
-its start. The scene `file` is --scene, whose own values are the hidden ones. A video is plain, phone, late or fine.
+its start; a fourth field is the viscosity to start from. The scene `file` is --scene, whose own values are the hidden
+ones. A video is plain, phone, late or fine.
 """
 
 import argparse
@@ -39,12 +40,12 @@ from pipelines.physics.engine import Shot
 from pipelines.scene import Material, Scene, load_scene, parse_scene
 
 CASES = (
-    "tiers:plain:10,0.1",
     "tiers:phone:0.1,10",
     "tiers:fine:10,10",
     "pair:late:0.1,0.1",
-    "wobble:phone:10,0.1",
     "wobble:fine:0.1,10",
+    "thrown:phone:10,0.1",
+    "thick:plain:10:0.3",
 )
 FINER = 1.5
 SQUEEZED = Encoding("mp4", "libx264", "yuv420p", {"preset": "veryfast", "crf": "30"})
@@ -66,10 +67,18 @@ def own_scene(name: str, folder: Path) -> Scene:
             for part, own in zip(("upper", "lower"), stiffness, strict=True)
         ]
 
+    poked = jelly | {"pokes": [{"time": 0.1, "at": [560, 400], "push": [900, 0]}]}
     objects = {
         "tiers": [jelly | {"parts": tiers(5200, 13_000)}, ball],
         "pair": [jelly, ball | {"material": {"preset": "rubber", "youngs_modulus": 9000}}],
-        "poked": [jelly | {"pokes": [{"time": 0.1, "at": [560, 400], "push": [900, 0]}]}],
+        "thrown": [
+            jelly | {"material": {"preset": "jelly", "youngs_modulus": 3100}},
+            jelly
+            | {"name": "small", "at": [270, 430], "width": 230, "velocity": [750, -60]}
+            | {"material": {"preset": "rubber", "youngs_modulus": 4700}},
+        ],
+        "poked": [poked],
+        "thick": [poked | {"material": {"preset": "jelly", "youngs_modulus": 4500, "viscosity": 20}}],
         "wobble": [
             jelly | {"parts": tiers(17_000, 4300), "pokes": [{"time": 0.2, "at": [690, 400], "push": [-1100, 200]}]}
         ],
@@ -77,11 +86,13 @@ def own_scene(name: str, folder: Path) -> Scene:
     return parse_scene(document | {"objects": objects}, folder=folder, source=name)
 
 
-def scaled(scene: Scene, factors: Sequence[float]) -> Scene:
+def scaled(scene: Scene, factors: Sequence[float], viscosity: float | None = None) -> Scene:
     """With each part's most telling value, which is E for a solid, multiplied."""
     materials = {}
     for subject, factor in zip(tunable(scene), cycle(factors)):
         material = subject.material(scene.objects[subject.index])
+        if viscosity is not None:
+            material = material.model_copy(update={"viscosity": viscosity})
         key = KEYS[material.kind][0]
         materials[subject] = material.model_copy(update={key: factor * getattr(material, key)})
     return scene.model_copy(update={"objects": with_materials(scene.objects, materials)})
@@ -154,13 +165,13 @@ def compare(fitted: Fitted, hidden: Scene) -> None:
 
 def video(options: argparse.Namespace, folder: Path) -> None:
     for case in options.cases or CASES:
-        name, kind, factors = case.split(":")
+        name, kind, factors, *viscosity = case.split(":")
         hidden = load_scene(options.scene) if name == "file" else own_scene(name, folder)
         file = folder / f"{options.scene.stem if name == 'file' else name}-{kind}.mp4"
         if not file.exists():
             write_video(hidden, kind, file)
         print(case)
-        start = scaled(hidden, [float(factor) for factor in factors.split(",")])
+        start = scaled(hidden, [float(factor) for factor in factors.split(",")], *map(float, viscosity))
         compare(finish(fit(start, video=file), verbose=options.verbose), hidden)
 
 

@@ -38,7 +38,7 @@ def fit(
 
     given = load_scene(scene)
     events = fitting.fit(given, video=video, video_speed=video_speed, backbone=backbone, only=only)
-    with watched(scene, given) as show, closing(events):
+    with watched(scene, given.frames) as show, closing(events):
         fitted = write_fit(_shown(events, show), out, protect=[scene, *given.files, *filter(None, [video])])
     for finding in fitted.findings:
         if finding.after != finding.before:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import cv2
 import numpy as np
@@ -60,7 +61,7 @@ class Footage:
             pictures.append(picture)
             covered &= cover
         first = cv2.blur(pictures[0], (3, 3))
-        change = np.max([cv2.absdiff(cv2.blur(picture, (3, 3)), first).max(2) for picture in pictures], 0)
+        change = reduce(np.maximum, (cv2.absdiff(cv2.blur(picture, (3, 3)), first) for picture in pictures)).max(2)
         self.shows_subjects = bool((covered & subjects_at).any())
         inside = ~grown(~covered, 4)
         # The subjects get half of the samples, however much else moves.

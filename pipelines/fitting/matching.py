@@ -41,7 +41,10 @@ def to_video(unknowns: Unknowns, trials: Trials, clip: Clip, speed: float | None
     outcome = yield from Search(unknowns, trials, footage, frames).run()
     findings, notes = unknowns.findings(outcome.point, outcome.statuses), []
     if not outcome.matched:
-        notes.append("Nothing was changed: no simulation matches the video better than a still picture does.")
+        notes.append(
+            "Nothing was changed: no simulation matches the video better than a still picture does. "
+            f"The video must show what the scene does, and start within {EARLIEST:g} s before it."
+        )
     else:
         notes += remarks(
             findings,

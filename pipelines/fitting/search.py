@@ -28,6 +28,9 @@ _MOMENTS = np.array([-6, -3, -1, 1, 2, 3, 5, 7, 9, 12, 15, 18, 22, 26, 31, 36]) 
 _SAME_MOMENT = 0.15  # seconds
 _SCAN = math.log(4)
 _DISCOURAGING = 1.0  # in the objective: after a stride this much worse, no second one is taken
+_MOST_STRIDES_UP = 3  # the stiffer, the slower to simulate, and the less there is to see
+_PROBE, _MOST_PROBES = math.log(3), 3
+_HELPFUL = 0.5  # in the objective
 _DIFFERENCES = (0.2, 0.1, 0.06)  # in log E, for each horizon
 _SETTLED = (0.15, 0.05, 0.02)  # a step that short ends a descent
 _MOST_STEPS = 4
@@ -37,6 +40,8 @@ _OBSERVATIONS = 60
 _LEAD_SPREAD = 8.0  # so wide that a wrong first value biases nothing; `_put_back` keeps a lead from drifting
 _WORTHWHILE = 0.02  # in the objective
 _DETERMINED = 0.3  # the standard deviation of a logarithm
+_URGENT = 1.0
+_NO_EXPECTATION = 100.0
 _SIGNIFICANT = 2.0  # in the objective: two standard deviations
 _UNEXPLAINED = 0.95
 
@@ -76,6 +81,7 @@ class Search:
     def __init__(self, unknowns: Unknowns, trials: Trials, footage: Footage, frames: Callable[[float], Ints]) -> None:
         """`frames` gives those to compare for a horizon."""
         self._unknowns, self._trials, self._footage, self._frames_for = unknowns, trials, footage, frames
+        self._columns: dict[int, Floats] = {}
         self._steps, self._spreads = 0, np.where(unknowns.leads, _LEAD_SPREAD, unknowns.spreads)
 
     def run(self) -> Working[Outcome]:
@@ -86,16 +92,17 @@ class Search:
             best = yield from self._begin(f"First {HORIZONS[level]:g} s", level, best)
             best = yield from self._descend(best, leads)
         best = yield from self._begin("All values", len(HORIZONS) - 1, best)
-        everything = np.ones_like(leads)
-        slopes = yield from self._slopes(best, everything)
-        determined = self._deviations(best, slopes) < _DETERMINED
-        free = leads | determined
-        best = yield from self._descend(best, free, slopes[np.r_[free, True]])
+        yield from self._differentiate(best, np.ones_like(leads))
+        # A viscosity far too low shows so little that it seems undetermined, but the differences still call for more.
+        free = leads | (self._deviations(best) < _DETERMINED) | (self._urges(best) > _URGENT)
+        best = yield from self._descend(best, free, fresh=True)
+        best, hemmed = yield from self._probe(best, free)
+        determined = free & (self._deviations(best) < _DETERMINED) & (hemmed | ~leads)
         found, best = best, (yield from self._put_back(best, free & ~(leads & determined)))
         returned = best.point != found.point
         determined &= ~returned
         if returned.any() and determined.any():
-            best = yield from self._descend(best, determined, slopes[np.r_[determined, True]], most=1)
+            best = yield from self._descend(best, determined, fresh=True, most=1)
         start, share = self._unknowns.start, self._share(best)
         if share >= _UNEXPLAINED:
             return Outcome(start, ["undetermined"] * len(start), best.timing, share)
@@ -159,6 +166,7 @@ class Search:
         leads = np.eye(len(best.point))[unknowns.leads]
         bits = np.arange(len(leads)) >> np.arange((len(leads) - 1).bit_length() + 1)[:, None] & 1
         together = (1 - 2 * bits) @ leads
+        upper = np.minimum(unknowns.upper, unknowns.start + _MOST_STRIDES_UP * _SCAN)
         groups = [together, *leads[:, None]]
         while groups:
             before = best
@@ -166,7 +174,7 @@ class Search:
                 origin = best
                 for way in (*ways, *-ways):
                     for stride in (1, 2):
-                        point = (origin.point + stride * _SCAN * way).clip(unknowns.lower, unknowns.upper)
+                        point = (origin.point + stride * _SCAN * way).clip(unknowns.lower, upper)
                         if (key := point.round(6).tobytes()) not in scores:
                             trial = yield from self._try(point, None)
                             scores[key], best = self._score(trial), min(best, trial, key=self._score)
@@ -176,30 +184,43 @@ class Search:
             groups = [*leads[:, None]] if best is not before else []
         return best
 
-    def _slopes(self, trial: _Trial, free: Mask) -> Working[Floats]:
-        """The differences' derivatives by each free value, and last by the timing's offset in frames."""
-        slopes = []
-        for slot in np.flatnonzero(free):
+    def _differentiate(self, trial: _Trial, free: Mask) -> Working[None]:
+        for slot in np.flatnonzero(free).tolist():
             point, nudge = trial.point.copy(), _DIFFERENCES[self._level] * float(self._unknowns.nudges[slot])
             point[slot] += nudge
             film = yield from self._trials.film(self._unknowns.simulated(point), self._frames, beside=trial.film)
-            slopes.append((self._footage.sample(film.pictures) - trial.colours) / nudge)
+            self._columns[slot] = (self._footage.sample(film.pictures) - trial.colours) / nudge
+
+    def _slopes(self, trial: _Trial, free: Mask) -> Floats:
+        """The differences' latest derivatives by each free value, and last by the timing's offset in frames."""
         seconds, half = trial.timing.of(self._seconds), self._footage.period / 2
-        return np.array([*slopes, self._footage.at(seconds - half) - self._footage.at(seconds + half)])
+        by_offset = self._footage.at(seconds - half) - self._footage.at(seconds + half)
+        return np.array([*(self._columns[slot] for slot in np.flatnonzero(free).tolist()), by_offset])
 
     def _differences(self, trial: _Trial) -> Floats:
         return trial.colours - self._footage.at(trial.timing.of(self._seconds))
 
-    def _deviations(self, trial: _Trial, slopes: Floats) -> Floats:
-        """The posterior's standard deviation for each value, while the others and the timing are free to make up."""
-        weights = 1 / (1 + squares(self._differences(trial)))
-        rows = (slopes * np.sqrt(weights)[..., None]).reshape(len(slopes), -1)
-        information = _OBSERVATIONS / (trial.loss + LEAST_LOSS) * (rows @ rows.T) / rows.shape[1]
-        return np.sqrt(np.linalg.inv(information + np.diag(np.r_[self._spreads**-2, 1e-3])).diagonal()[:-1])
+    def _posterior(self, trial: _Trial, spreads: Floats) -> tuple[Floats, Floats]:
+        """Each value's Newton step and standard deviation, while the others and the timing are free to make up."""
+        differences, slopes = self._differences(trial), self._slopes(trial, np.ones(len(spreads), bool))
+        weights = np.sqrt(_OBSERVATIONS / (trial.loss + LEAST_LOSS) / differences.size / (1 + squares(differences)))
+        rows = (slopes * weights[..., None]).reshape(len(slopes), -1)
+        covariance = np.linalg.inv(rows @ rows.T + np.diag(np.r_[spreads**-2, 1e-3]))
+        steps = -covariance @ (rows @ (differences * weights[..., None]).ravel())
+        return steps[:-1], np.sqrt(covariance.diagonal()[:-1])
 
-    def _proposal(self, trial: _Trial, free: Mask, slopes: Floats) -> tuple[Floats, float]:
+    def _deviations(self, trial: _Trial) -> Floats:
+        return self._posterior(trial, self._spreads)[1]
+
+    def _urges(self, trial: _Trial) -> Floats:
+        """How many standard deviations each value would move if nothing were expected of it."""
+        steps, deviations = self._posterior(trial, np.full_like(self._spreads, _NO_EXPECTATION))
+        return np.abs(steps) / deviations
+
+    def _proposal(self, trial: _Trial, free: Mask) -> tuple[Floats, float]:
         """The best move if the pictures were linear in the values, and the objective that it promises."""
-        unknowns, differences, rows = self._unknowns, self._differences(trial), slopes.reshape(len(slopes), -1)
+        unknowns, differences = self._unknowns, self._differences(trial)
+        rows = self._slopes(trial, free).reshape(-1, differences.size)
 
         def whole(change: Floats) -> Floats:
             move = np.zeros(len(free))
@@ -218,15 +239,13 @@ class Search:
         found = minimize(model, np.zeros(len(rows)), jac=True, bounds=bounds, options={"maxfun": 30, "ftol": 1e-5})
         return whole(found.x), float(found.fun)
 
-    def _descend(
-        self, best: _Trial, free: Mask, slopes: Floats | None = None, *, most: int = _MOST_STEPS
-    ) -> Working[_Trial]:
+    def _descend(self, best: _Trial, free: Mask, *, fresh: bool = False, most: int = _MOST_STEPS) -> Working[_Trial]:
+        """With `fresh`, the first step uses the derivatives that there are."""
         unknowns = self._unknowns
-        for _ in range(most):
-            move, promised = self._proposal(
-                best, free, (yield from self._slopes(best, free)) if slopes is None else slopes
-            )
-            slopes, before = None, best
+        for number in range(most):
+            if number or not fresh:
+                yield from self._differentiate(best, free)
+            before, (move, promised) = best, self._proposal(best, free)
             if self._score(best) - promised < _WORTHWHILE:
                 break
             best = yield from self._try(before.point + move, before.timing)
@@ -245,6 +264,28 @@ class Search:
             if np.abs((best.point - before.point) / unknowns.nudges).max() < _SETTLED[self._level]:
                 break
         return best
+
+    def _probe(self, best: _Trial, free: Mask) -> Working[tuple[_Trial, Mask]]:
+        """Stride each lead both ways, and descend again if that helps. Also returns those for which both are far worse.
+
+        What is too stiff to give visibly is on a plateau, where differences show only noise.
+        """
+        unknowns, hemmed = self._unknowns, np.zeros_like(free)
+        for slot in np.flatnonzero(unknowns.leads):
+            for _ in range(_MOST_PROBES):
+                strides = []
+                for way in (-1, 1):
+                    point = best.point + way * _PROBE * (np.arange(len(free)) == slot)
+                    strides.append((yield from self._try(point.clip(unknowns.lower, unknowns.upper), best.timing)))
+                    if self._score(strides[-1]) < self._score(best) - _HELPFUL:
+                        break
+                rise = min(map(self._score, strides)) - self._score(best)
+                hemmed[slot] = rise > _SIGNIFICANT
+                if rise >= -_HELPFUL:
+                    break
+                yield self._step(strides[-1])
+                best = yield from self._descend(strides[-1], free, most=2)
+        return best, hemmed
 
     def _put_back(self, best: _Trial, doubtful: Mask) -> Working[_Trial]:
         """Return values to where they were, unless the match is then clearly worse."""

@@ -22,7 +22,7 @@ KEYS = {
 """What shows in each kind's motion, the most telling first. The solver sets the stiffness of what flows by itself."""
 
 _SPREAD = {STIFFNESS: 3.0, POISSON: 0.7, VISCOSITY: 1.5}  # how far from its first value each is expected, in logs
-_NUDGE = {STIFFNESS: -1.0, POISSON: -2.0, VISCOSITY: 2.0}  # never towards a shorter stable time step
+_NUDGE = {STIFFNESS: -1.0, POISSON: -2.0, VISCOSITY: 6.0}  # never towards a much shorter stable time step
 _MOST_POISSON = 0.49
 _MOST_VISCOSITY = 1e5
 _LIMP = 0.1  # E, in weights of a column as tall as the part is large, at which it lies flat
@@ -101,7 +101,8 @@ class Unknowns:
         self.spreads = np.array([_SPREAD[key] for _, key in self.slots])
         self.spreads[self.leads] = _SPREAD[STIFFNESS]
         self.nudges = np.array([_NUDGE[key] for _, key in self.slots])
-        """The direction and relative size of each finite difference."""
+        """The direction and relative size of each finite difference: larger for what shows less."""
+        self.nudges[self.leads] = np.sign(self.nudges[self.leads])
         ranges = np.array([self._range(subject, key, extents[subject]) for subject, key in self.slots])
         self.lower, self.start, self.upper = ranges.T
 
