@@ -1,7 +1,7 @@
 """The `jostle` command. Subcommands import what they need when they run, so that help and mistakes answer at once."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -114,6 +114,7 @@ def convert(
             typer.echo(file)
 
 
-_filed = [getattr(import_module(f"app.commands.{name}"), name) for _, name, _ in iter_modules(commands.__path__)]
-for _command in (scoring.track, scoring.score, *_filed):
+_commands: list[Callable[..., None]] = [scoring.track, scoring.score]
+_commands += [getattr(import_module(f"app.commands.{name}"), name) for _, name, _ in iter_modules(commands.__path__)]
+for _command in _commands:
     cli.command()(_failures_as_messages()(_command))
