@@ -27,7 +27,7 @@ class Problem:
     clean: Tensor
     noisy: Tensor
     level: Tensor
-    nearness: Tensor
+    weight: Tensor
     given: Conditions
 
     @classmethod
@@ -37,25 +37,25 @@ class Problem:
         level = (SHIFT * even / (1 + (SHIFT - 1) * even)).clamp(max=1).to(clean)
         noisy = clean.lerp(torch.randn(clean.shape, generator=random).to(clean), level.view(-1, 1, 1, 1, 1))
         nearness = torch.from_numpy(np.stack([lesson.brief.nearness for lesson in lessons])).to(clean)
-        nearness = functional.avg_pool2d(nearness, model.vae.stride)[:, :, None]
-        return cls(clean, noisy, level, nearness, model.conditions([lesson.brief for lesson in lessons]))
-
-    def loss(self, estimate: Tensor) -> Tensor:
-        """Each clip's is a root mean square, so that quiet levels and easy tasks still count."""
-        weight = 1 + _ON_OBJECTS * self.nearness
-        squared = ((estimate - self.clean).square() * weight).flatten(1).mean(1) / weight.flatten(1).mean(1)
-        return (squared + 1e-4).sqrt().mean()
+        weight = 1 + _ON_OBJECTS * functional.avg_pool2d(nearness, model.vae.stride)[:, :, None]
+        return cls(clean, noisy, level, weight, model.conditions([lesson.brief for lesson in lessons]))
 
 
-class Estimator(nn.Module):
+class Objective(nn.Module):
     """All of a step's tasks in one forward pass, which is what several processes need to share their gradients."""
 
     def __init__(self, transformer: Transformer) -> None:
         super().__init__()
         self.transformer = transformer
 
-    def forward(self, problems: list[Problem]) -> list[Tensor]:
-        return [self.transformer(problem.noisy, problem.level, problem.given).float() for problem in problems]
+    def forward(self, problems: list[Problem]) -> Tensor:
+        """(problems,) losses. Each clip's is a root mean square, so that quiet levels and easy tasks still count."""
+        losses = []
+        for problem in problems:
+            error = self.transformer(problem.noisy, problem.level, problem.given).float() - problem.clean
+            squared = (error.square() * problem.weight).flatten(1).mean(1) / problem.weight.flatten(1).mean(1)
+            losses.append((squared + 1e-4).sqrt().mean())
+        return torch.stack(losses)
 
 
 def optimizers(transformer: Transformer, recipe: Recipe) -> list[torch.optim.Optimizer]:

@@ -41,10 +41,6 @@ class Recipe(Document):
     warmup_steps: Whole = Field(default=50, ge=0)
     cooldown: Number = Field(default=0.4, ge=0, le=1)
     """The last share of the steps, over which the learning rate falls to zero."""
-    critic_from: Whole | None = Field(default=None, ge=0)
-    """The step from which an adversary sharpens the objects."""
-    critic_weight: Number = Field(default=1.3, ge=0)
-    """Its pull, as a share of the data's."""
     ema: Number = Field(default=0.995, ge=0, lt=1)
     precision: Literal["auto", "no", "bf16", "fp16"] = "auto"
     """`auto` is mixed precision on a GPU, and full precision on a CPU."""

@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from diffusers.training_utils import EMAModel
-from torch import Tensor
 from torch.utils.data import DataLoader
 
 from pipelines.datasets import Dataset
@@ -18,9 +17,8 @@ from pipelines.errors import InputError, JostleError
 from pipelines.intragen.checkpoint import load_weights, read_label, save_model
 from pipelines.intragen.model import Model
 from pipelines.intragen.training.autoencoder import fit_vae
-from pipelines.intragen.training.critic import Critic, judge
 from pipelines.intragen.training.lessons import Lesson, Lessons
-from pipelines.intragen.training.objective import Estimator, Problem, learning_rate, optimizers
+from pipelines.intragen.training.objective import Objective, Problem, learning_rate, optimizers
 from pipelines.intragen.training.recipe import Recipe
 from pipelines.intragen.training.run import Run
 from pipelines.intragen.training.validation import validate
@@ -39,15 +37,9 @@ class Trainer:
         self._recipe, self._model, self._accelerator = recipe, model, accelerator
         model.transformer.recompute = recipe.recompute
         self._weights = list(model.transformer.parameters())
-        self._estimator, *self._optimizers = accelerator.prepare(
-            Estimator(model.transformer), *optimizers(model.transformer, recipe)
+        self._objective, *self._optimizers = accelerator.prepare(
+            Objective(model.transformer), *optimizers(model.transformer, recipe)
         )
-        if recipe.critic_from is not None:
-            critic = Critic(model.vae.channels)
-            self._critic, optimizer = accelerator.prepare(
-                critic, torch.optim.Adam(critic.parameters(), betas=(0.5, 0.99))
-            )
-            self._optimizers.append(optimizer)
         self.average = EMAModel(self._weights, decay=recipe.ema, foreach=True) if recipe.ema else None
         accelerator.register_for_checkpointing(model.vae if isinstance(model.vae, SmallVae) else torch.nn.Identity())
         if self.average:
@@ -57,15 +49,8 @@ class Trainer:
         """Each task's loss."""
         seed = np.random.SeedSequence([self._recipe.seed, step, self._accelerator.process_index]).generate_state(1)
         random = torch.Generator().manual_seed(int(seed[0]))
-        problems = {task: Problem.of(lessons, self._model, random) for task, lessons in tasks.items()}
-        estimates = dict(zip(tasks, self._estimator(list(problems.values())), strict=True))
-        losses = {task: problems[task].loss(estimates[task]) for task in tasks}
-        total = torch.stack(list(losses.values())).sum()
-        if self._recipe.critic_from is not None and step >= self._recipe.critic_from:
-            with_objects = [(problems[task], estimates[task]) for task in tasks if task != "scenery"]
-            losses["critic"], pull = self._criticise(with_objects, random)
-            total = total + losses["critic"] + self._recipe.critic_weight * pull
-        self._accelerator.backward(total)
+        losses = self._objective([Problem.of(lessons, self._model, random) for lessons in tasks.values()])
+        self._accelerator.backward(losses.sum())
         self._accelerator.clip_grad_norm_(self._weights, 1.0)
         for optimizer in self._optimizers:
             for group in optimizer.param_groups:
@@ -74,14 +59,7 @@ class Trainer:
             optimizer.zero_grad()
         if self.average:
             self.average.step(self._weights)
-        return {task: loss.item() for task, loss in losses.items()}
-
-    def _criticise(self, pairs: list[tuple[Problem, Tensor]], random: torch.Generator) -> tuple[Tensor, Tensor]:
-        """The critic's loss, and one whose gradient on each task is as large as that of the task's own loss."""
-        parts = ((problem.clean, estimate, problem.given.scenery, problem.nearness) for problem, estimate in pairs)
-        clean, estimate, scenery, near = (torch.cat([x.flatten(0, 1) for x in xs]) for xs in zip(*parts, strict=True))
-        loss, direction = judge(self._critic, clean, estimate, scenery, near, random)
-        return loss, -len(pairs) * (direction * estimate).mean()
+        return dict(zip(tasks, losses.tolist(), strict=True))
 
     def with_average(self, use: Callable[[], object]) -> None:
         """Call `use` while the model has the averaged weights."""
@@ -146,7 +124,7 @@ def train(
     def publish() -> None:
         save_model(model, run.model, steps=done)
 
-    def examine() -> None:
+    def judge() -> None:
         mtem, grid = validate(model, [data[len(data) - 1 - n] for n in range(recipe.held_out)])
         write_png(run.grid(done), grid)
         tell({"step": done, "mtem_percent": mtem})
@@ -160,13 +138,11 @@ def train(
         if not math.isfinite(sum(recent[-1].values())) and accelerator.mixed_precision != "fp16":
             raise JostleError(f"the loss is not finite at step {done}; train again with a lower learning_rate")
         if main and (last or done % _LOG_EVERY == 0):
-            losses = {
-                task: round(float(np.mean([each[task] for each in recent if task in each])), 5) for task in recent[-1]
-            }
+            losses = {task: round(float(np.mean([each[task] for each in recent])), 5) for task in tasks}
             tell({"step": done, **losses, "seconds_per_step": round((time.perf_counter() - began) / len(recent), 3)})
             recent, began = [], time.perf_counter()
         if main and recipe.held_out and (last or done % recipe.validate_every == 0):
-            trainer.with_average(examine)
+            trainer.with_average(judge)
         if last or done % recipe.save_every == 0:
             run.save(accelerator, done)
             if main:
