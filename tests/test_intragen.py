@@ -102,6 +102,26 @@ def test_each_prompt_draws_its_own_world(model, kind):
     assert model.worlds.kinds[model.worlds.find(Sampler(model, PROMPTS[kind]).scenery())] == kind
 
 
+@pytest.mark.parametrize(
+    ("prompt", "words"),
+    [
+        ("Billiards, red cloth, from above", ["pool", "red", "above"]),
+        ("dominoes on a red table", ["dominoes"]),
+        ("a soccer match on green grass", ["football", "green"]),
+        ("toys bouncing on a blue floor", ["toss", "blue"]),
+    ],
+)
+def test_a_loose_prompt_becomes_a_full_caption_that_agrees_with_it(model, prompt, words):
+    for seed in range(5):
+        caption = model.worlds.caption_for(prompt, np.random.default_rng(seed))
+        assert all(word in caption for word in words), caption
+
+
+def test_a_full_caption_picks_its_own_view(model):
+    captions = model.worlds.captions
+    assert tuple(model.worlds.caption_for(caption, np.random.default_rng(0)) for caption in captions) == captions
+
+
 def test_a_photo_is_none_of_the_worlds(model):
     from skimage import data
 

@@ -14,6 +14,7 @@ import assets
 from pipelines.device import DEVICE
 from pipelines.errors import InputError
 from pipelines.intragen.architecture import Architecture
+from pipelines.intragen.glossary import Glossary
 from pipelines.intragen.model import Model
 from pipelines.intragen.worlds import Worlds
 from pipelines.scene.fields import Document
@@ -30,11 +31,14 @@ class Label(Document):
     steps: int
     kinds: tuple[str, ...]
     captions: tuple[str, ...]
+    glossary: Glossary | None = None
 
 
 def save_model(model: Model, path: Path, *, steps: int) -> None:
     worlds = model.worlds
-    label = Label(architecture=model.shape, steps=steps, kinds=worlds.kinds, captions=worlds.captions)
+    label = Label(
+        architecture=model.shape, steps=steps, kinds=worlds.kinds, captions=worlds.captions, glossary=worlds.glossary
+    )
     tensors = {name: weight.detach().half().cpu().contiguous() for name, weight in stored(model).state_dict().items()}
     with staged(path.parent) as scratch:
         pictures = {"worlds": torch.from_numpy(worlds.thumbnails), "palette": torch.from_numpy(worlds.palette)}
@@ -58,7 +62,7 @@ def load_weights(model: Model, path: Path) -> None:
     label, tensors = read_label(path), load_file(path)
     try:
         model.worlds = Worlds(
-            tensors.pop("worlds").numpy(), label.kinds, label.captions, tensors.pop("palette").numpy()
+            tensors.pop("worlds").numpy(), label.kinds, label.captions, tensors.pop("palette").numpy(), label.glossary
         )
         places = tensors["transformer.places.layouts"].float().movedim(-1, 0)[None]
         places = nn.functional.interpolate(places, model.transformer.places.layouts.shape[:2], mode="bilinear")
@@ -70,12 +74,12 @@ def load_weights(model: Model, path: Path) -> None:
 def load_model(path: Path | None = None) -> Model:
     """The shipped model by default. The latest one stays loaded."""
     path = path or SHIPPED
-    return _load(path, read_label(path), path.stat().st_mtime_ns)
+    return _load(path, read_label(path).architecture, path.stat().st_mtime_ns)
 
 
 @lru_cache(1)
-def _load(path: Path, label: Label, _modified: int) -> Model:
-    model = Model(label.architecture, DEVICE)
+def _load(path: Path, shape: Architecture, _modified: int) -> Model:
+    model = Model(shape, DEVICE)
     load_weights(model, path)
     return model
 

@@ -1,5 +1,6 @@
 """The intragen engine: an order becomes frames, and tracks of where its objects really went."""
 
+import logging
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 
@@ -52,6 +53,11 @@ def perform(order: Order) -> Generator[Event, None, None]:
         details["world"] = None if view is None else model.worlds.kinds[view]
         if view is None and order.picture is not None:
             details["note"] = UNKNOWN_WORLD
+    if order.picture is None and model.worlds.glossary and model.worlds.glossary.kind_of(order.prompt) is None:
+        known = ", ".join(dict.fromkeys(model.worlds.kinds))
+        details["note"] = f"The prompt names none of this model's worlds ({known}), so it draws the first."
+    if "note" in details:
+        logging.getLogger(__name__).warning(details["note"])
 
     frames: list[Pixels] = []
     yield Progress("Drawing", 0, wanted.frames)

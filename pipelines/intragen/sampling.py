@@ -21,8 +21,6 @@ from pipelines.metrics.trajectories import Trajectories
 
 SHIFT = 3.0
 """Of the noise levels towards the top, in training and in sampling."""
-_PICTURE_STEPS = 4
-"""Times the video's steps. A single picture is cheap, and has more to invent."""
 
 
 class Denoiser:
@@ -61,12 +59,12 @@ class Sampler:
     def scenery(self) -> Pixels:
         """The prompt's world without objects."""
         shape = self.model.shape
-        return self._draw(write_brief(shape, self.prompt, no_tracks(shape), np.array([0])), stream=0)[0]
+        return self._draw(write_brief(shape, self._caption(), no_tracks(shape), np.array([0])), stream=0)[0]
 
     def cast(self, tracks: Trajectories, scenery: Pixels) -> Looks:
         """With a first frame that has an object where each track is first seen."""
         looks = Looks(scenery, colours=self.model.worlds.colours(len(tracks.ids), self._random(1), scenery))
-        brief = write_brief(self.model.shape, self.prompt, tracks.held(), np.array([0]), looks)
+        brief = write_brief(self.model.shape, self._caption(scenery), tracks.held(), np.array([0]), looks)
         return replace(looks, first=self._draw(brief, stream=1, guided=False)[0])
 
     def video(self, tracks: Trajectories, looks: Looks | None = None) -> Iterator[Pixels]:
@@ -76,25 +74,30 @@ class Sampler:
             # Nothing would tie one stretch of frames to the next, so all are drawn at once.
             retimed = replace(tracks.stretched(shape.frames), fps=shape.fps)
             looks = Looks(colours=self.model.worlds.colours(len(tracks.ids), self._random(1)))
-            frames = self._draw(write_brief(shape, self.prompt, retimed, np.arange(shape.frames), looks), stream=2)
+            frames = self._draw(write_brief(shape, self._caption(), retimed, np.arange(shape.frames), looks), stream=2)
             yield from frames[np.rint(np.linspace(0, shape.frames - 1, tracks.frames)).astype(int)]
             return
         looks = looks or self.cast(tracks, self.scenery())
         for n, stretch in enumerate(np.array_split(np.arange(tracks.frames), -(-tracks.frames // shape.frames))):
-            brief = write_brief(shape, self.prompt, tracks, stretch, looks)
+            brief = write_brief(shape, self._caption(looks.behind), tracks, stretch, looks)
             yield from self._draw(brief, stream=2 + n, guided=False)
 
     @torch.no_grad()
     def _draw(self, brief: Brief, *, stream: int, guided: bool = True) -> Pixels:
         guidance = self.model.shape.guidance if self.guidance is None else self.guidance
         denoiser = Denoiser(self.model, brief, guidance if guided else 1)
-        steps = self.steps or self.model.shape.steps
-        scheduler = make_scheduler(steps * _PICTURE_STEPS if len(brief.frames) == 1 else steps)
+        scheduler = make_scheduler(self.steps or self.model.shape.steps)
         noise = self._random(stream).standard_normal(denoiser.shape, np.float32)
         latents = torch.from_numpy(noise).to(self.model.device)
         for timestep, level in zip(scheduler.timesteps, scheduler.sigmas.tolist(), strict=False):
             latents = scheduler.step((latents - denoiser(latents, level)) / level, timestep, latents).prev_sample
         return to_pixels(self.model.vae.decode(latents))
+
+    def _caption(self, picture: Pixels | None = None) -> str:
+        worlds = self.model.worlds
+        if picture is None:
+            return worlds.caption_for(self.prompt, self._random(0))
+        return worlds.caption_of(picture, self.prompt)
 
     def _random(self, stream: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, stream])

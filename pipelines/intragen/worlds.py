@@ -9,9 +9,11 @@ from scipy.spatial.distance import cdist
 
 from pipelines.arrays import Floats, Pixels
 from pipelines.datasets import Dataset, Sample
+from pipelines.intragen.glossary import Glossary
 
 _SIDE = 16
 _MOST_CLIPS = 1000
+_RECURRING = 8  # clips a view
 _PALETTE = 9
 _SAME = 1.5
 _ALIKE = 9
@@ -26,22 +28,36 @@ class Worlds:
     captions: tuple[str, ...]
     palette: Pixels
     """(colours, 3) the commonest among the objects."""
+    glossary: Glossary | None = None
+    """Only where the data keeps to a few views."""
 
     @classmethod
     def none(cls) -> Self:
         return cls(np.zeros((0, _SIDE, _SIDE, 3), np.uint8), (), (), np.zeros((0, 3), np.uint8))
 
     def with_those_of(self, data: Dataset) -> Self:
-        worlds, colours = self, []
+        worlds, colours, clips = self, [], []
         for sample in (data[index] for index in range(min(len(data), _MOST_CLIPS))):
             colours.append(colours_of(sample))
-            view = _thumbnail(sample.backdrop())
-            if worlds._differences(view).min(initial=255) > _SAME:
-                views = np.concatenate([worlds.thumbnails, view[None]])
-                worlds = type(self)(
-                    views, (*worlds.kinds, sample.kind), (*worlds.captions, sample.captions[0]), self.palette
+            thumbnail = _thumbnail(sample.backdrop())
+            if worlds._differences(thumbnail).min(initial=255) > _SAME:
+                worlds = replace(
+                    worlds,
+                    thumbnails=np.concatenate([worlds.thumbnails, thumbnail[None]]),
+                    kinds=(*worlds.kinds, sample.kind),
+                    captions=(*worlds.captions, sample.captions[0]),
                 )
-        return replace(worlds, palette=_commonest(np.concatenate(colours)))
+            clips.append((int(worlds._differences(thumbnail).argmin()), sample.kind, sample.captions))
+        recurring = len(clips) >= _RECURRING * len({view for view, _, _ in clips})
+        glossary = Glossary.of(clips, len(worlds.kinds)) if recurring else None
+        return replace(worlds, palette=_commonest(np.concatenate(colours)), glossary=glossary)
+
+    def caption_for(self, prompt: str, random: np.random.Generator) -> str:
+        return self.captions[self.glossary.view_for(prompt, self.kinds, random)] if self.glossary else prompt
+
+    def caption_of(self, picture: Pixels, prompt: str) -> str:
+        view = self.find(picture) if self.glossary else None
+        return prompt if view is None else self.captions[view]
 
     def colours(self, count: int, random: np.random.Generator, scenery: Pixels | None = None) -> Pixels:
         """(count, 3) as unlike each other as the palette allows. The one most like the scenery comes last."""

@@ -44,8 +44,7 @@ class InTraGen:
     def denoiser(self, condition: Condition, generator: torch.Generator) -> Denoiser:
         shape, worlds, points = self.model.shape, self.model.worlds, _tracks(condition, generator)
         tracks = Trajectories(tuple(map(str, range(len(points)))), points, shape.size, condition.fps)
-        view = worlds.find(condition.first_frame)
-        prompt = condition.prompt if view is None else worlds.captions[view]
+        prompt = worlds.caption_of(condition.first_frame, condition.prompt)
         brief = write_brief(shape, prompt, tracks, np.arange(condition.frames), Looks(first=condition.first_frame))
         return sampling.Denoiser(self.model, brief)
 
