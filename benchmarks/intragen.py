@@ -22,7 +22,6 @@ from pipelines.datasets.making import simulate_dataset
 from pipelines.datasets.synthetic import Recipe as DataRecipe
 from pipelines.intragen.checkpoint import load_model
 from pipelines.intragen.engine import perform
-from pipelines.intragen.following import follow, moving
 from pipelines.intragen.model import Model
 from pipelines.intragen.order import Order
 from pipelines.intragen.sampling import Sampler
@@ -31,6 +30,7 @@ from pipelines.intragen.training.recipe import read_recipe
 from pipelines.intragen.training.trainer import Trainer, make_accelerator, train
 from pipelines.media import write_png
 from pipelines.metrics import score_tracks
+from pipelines.metrics.following import follow, moving
 from pipelines.metrics.trajectories import Trajectories
 from pipelines.parallel import Workers
 

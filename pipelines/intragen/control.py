@@ -157,5 +157,5 @@ class Control:
         return np.maximum(1 - nearest.distance / np.float32(_REACH * self._side), 0)
 
 
-def _blended(top: Pixels, bottom: Pixels, cover: Floats) -> Pixels:
+def _blended(top: Pixels | Ints | Floats, bottom: Pixels, cover: Floats) -> Pixels:
     return np.asarray(cv2.blendLinear(top, bottom, cover, 1 - cover), np.uint8)

@@ -12,11 +12,11 @@ from pipelines.errors import InputError
 from pipelines.events import Event, Frame, Progress, Stopwatch, Summary
 from pipelines.intragen.checkpoint import load_model
 from pipelines.intragen.control import Looks
-from pipelines.intragen.following import follow
 from pipelines.intragen.letterbox import Letterbox
 from pipelines.intragen.order import Order
 from pipelines.intragen.sampling import Sampler
 from pipelines.metrics import score_tracks
+from pipelines.metrics.following import follow
 from pipelines.metrics.trajectories import Trajectories
 from pipelines.perception.masks import size_of
 from pipelines.scene import Scene

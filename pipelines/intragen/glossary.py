@@ -44,7 +44,7 @@ class Glossary(Document):
     def kind_of(self, prompt: str) -> str | None:
         votes: Counter[str] = Counter()
         for stem in sorted(_stems(prompt)):
-            votes.update({kind: share**2 for kind, share in self.kinds.get(stem, {}).items()})  # type: ignore[arg-type]
+            votes.update({kind: share**2 for kind, share in self.kinds.get(stem, {}).items()})
         return max(votes, key=votes.__getitem__, default=None)
 
     def view_for(self, prompt: str, kinds: Sequence[str], random: np.random.Generator) -> int:

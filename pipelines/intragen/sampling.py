@@ -4,12 +4,12 @@ A model with a first frame draws in three passes: the scenery from the prompt, t
 the video, in which their appearance travels along the tracks. Any other draws the video at once.
 """
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from diffusers.schedulers.scheduling_flow_match_euler_discrete import FlowMatchEulerDiscreteScheduler
 from torch import Tensor
 
 from pipelines.arrays import Pixels
@@ -18,9 +18,9 @@ from pipelines.intragen.control import Looks
 from pipelines.intragen.model import Model
 from pipelines.intragen.vae import to_pixels
 from pipelines.metrics.trajectories import Trajectories
+from pipelines.motion.sampler import sample
 
-SHIFT = 3.0
-"""Of the noise levels towards the top, in training and in sampling."""
+_SHIFT = 3
 
 
 class Denoiser:
@@ -41,10 +41,13 @@ class Denoiser:
         return clean[-1].lerp(clean[0], self._guidance)
 
 
-def make_scheduler(steps: int) -> FlowMatchEulerDiscreteScheduler:
-    scheduler = FlowMatchEulerDiscreteScheduler(shift=SHIFT)
-    scheduler.set_timesteps(sigmas=np.linspace(1, 1 / steps, steps).tolist())
-    return scheduler
+def shifted(even: Tensor) -> Tensor:
+    """Noise levels crowded towards the top, as both training and sampling have them."""
+    return _SHIFT * even / (1 + (_SHIFT - 1) * even)
+
+
+def levels(steps: int) -> list[float]:
+    return shifted(torch.linspace(1, 1 / steps, steps)).tolist()
 
 
 @dataclass(frozen=True)
@@ -86,11 +89,8 @@ class Sampler:
     def _draw(self, brief: Brief, *, stream: int, guided: bool = True) -> Pixels:
         guidance = self.model.shape.guidance if self.guidance is None else self.guidance
         denoiser = Denoiser(self.model, brief, guidance if guided else 1)
-        scheduler = make_scheduler(self.steps or self.model.shape.steps)
-        noise = self._random(stream).standard_normal(denoiser.shape, np.float32)
-        latents = torch.from_numpy(noise).to(self.model.device)
-        for timestep, level in zip(scheduler.timesteps, scheduler.sigmas.tolist(), strict=False):
-            latents = scheduler.step((latents - denoiser(latents, level)) / level, timestep, latents).prev_sample
+        noise = torch.from_numpy(self._random(stream).standard_normal(denoiser.shape, np.float32)).to(self.model.device)
+        (latents,) = deque(sample(denoiser, levels(self.steps or self.model.shape.steps), noise, 0 * noise), 1)
         return to_pixels(self.model.vae.decode(latents))
 
     def _caption(self, picture: Pixels | None = None) -> str:

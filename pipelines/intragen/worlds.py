@@ -91,7 +91,8 @@ def _brightened(colours: Floats) -> Pixels:
 
 def _commonest(colours: Pixels) -> Pixels:
     """Each next colour is the one that most others are near, among those far from the earlier ones."""
-    palette, left = [], colours[:2000].astype(np.float32)
+    palette: list[Floats] = []
+    left = colours[:2000].astype(np.float32)
     while len(left) and len(palette) < _PALETTE:
         apart = cdist(left, left)
         best = (apart < 20).sum(axis=1).argmax()

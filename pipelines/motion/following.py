@@ -1,15 +1,11 @@
 """Where the objects really went in a take, found from its pixels."""
 
-import tempfile
 from collections.abc import Iterable
-from pathlib import Path
 
 import numpy as np
 
 from pipelines.arrays import Floats, Pixels
-from pipelines.media import VideoWriter
-from pipelines.media.clips import Clip
-from pipelines.metrics.tracking import track_clip
+from pipelines.metrics.following import follow
 from pipelines.metrics.trajectories import Trajectories
 from pipelines.motion.canvas import Canvas
 from pipelines.perception.masks import resized
@@ -26,12 +22,8 @@ def followed(pictures: Iterable[Pixels], places: Floats, canvas: Canvas, fps: fl
     shrink = min((_MOST_PIXELS / np.prod(seen.size)) ** 0.5, 1)
     width, height = (2 * max(round(side * shrink / 2), 1) for side in seen.size)
     starts = np.where(inside[..., None], places - seen.box[:2], np.nan)
-    with tempfile.TemporaryDirectory() as folder:
-        with VideoWriter(file := Path(folder, "take.mp4"), fps=fps) as video:
-            for picture in pictures:
-                video.write(resized(picture[seen.index], (width, height)))
-        seeds = Trajectories(tuple(map(str, range(len(places)))), starts, seen.size, fps)
-        found = track_clip(Clip.open(file), seeds)[0].resized(seen.size)
+    seeds = Trajectories(tuple(map(str, range(len(places)))), starts, seen.size, fps)
+    found = follow((resized(picture[seen.index], (width, height)) for picture in pictures), seeds).resized(seen.size)
     tracks = np.where(inside[..., None], np.nan, places)
     for number, points in zip(map(int, found.ids), found.points, strict=True):
         # Where the reference has lost sight of an object, the take may still show it.

@@ -32,7 +32,7 @@ class InTraGen:
         return self.model.device
 
     def levels(self, steps: int) -> list[float]:
-        return sampling.make_scheduler(steps).sigmas[:-1].tolist()
+        return sampling.levels(steps)
 
     def encode(self, video: Pixels) -> torch.Tensor:
         return self.model.encode(video)
@@ -67,4 +67,4 @@ def _tracks(condition: Condition, generator: torch.Generator) -> Floats:
     if condition.tracks is None:
         return glides
     free = np.isnan(condition.tracks).all(axis=(1, 2))
-    return np.where(free[:, None, None], glides, condition.tracks)
+    return np.where(np.reshape(free, (-1, 1, 1)), glides, condition.tracks)

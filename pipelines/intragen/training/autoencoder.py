@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from pipelines.arrays import Pixels
 from pipelines.datasets import Dataset
 from pipelines.intragen.training.recipe import Recipe
 from pipelines.intragen.vae import SmallVae, from_pixels
@@ -17,7 +18,7 @@ _POSTERIOR = 0.02
 def fit_vae(vae: SmallVae, data: Dataset, recipe: Recipe) -> None:
     random, device = np.random.default_rng(recipe.seed), vae.encoder.weight.device
     side = min(_CROP, *(side - side % vae.stride for side in data.size))
-    crops = []
+    crops: list[Pixels] = []
     for index in random.integers(len(data) - recipe.held_out, size=_PICTURES):
         sample, frame = data[int(index)], int(random.integers(data.frames))
         picture, objects = sample.video([frame])[0], sample.points[sample.visible[:, frame], frame]

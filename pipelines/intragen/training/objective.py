@@ -11,7 +11,7 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from pipelines.intragen.model import Model
-from pipelines.intragen.sampling import SHIFT
+from pipelines.intragen.sampling import shifted
 from pipelines.intragen.training.lessons import Lesson
 from pipelines.intragen.training.recipe import Recipe
 from pipelines.intragen.transformer import Conditions, Transformer
@@ -34,7 +34,7 @@ class Problem:
     def of(cls, lessons: list[Lesson], model: Model, random: torch.Generator) -> Self:
         clean = model.encode(np.stack([lesson.answer for lesson in lessons]))
         even = (torch.rand(len(clean), generator=random) / (1 - _PURE_NOISE)).clamp(max=1)
-        level = (SHIFT * even / (1 + (SHIFT - 1) * even)).clamp(max=1).to(clean)
+        level = shifted(even).clamp(max=1).to(clean)
         noisy = clean.lerp(torch.randn(clean.shape, generator=random).to(clean), level.view(-1, 1, 1, 1, 1))
         nearness = torch.from_numpy(np.stack([lesson.brief.nearness for lesson in lessons])).to(clean)
         weight = 1 + _ON_OBJECTS * functional.avg_pool2d(nearness, model.vae.stride)[:, :, None]
@@ -61,7 +61,8 @@ class Objective(nn.Module):
 def optimizers(transformer: Transformer, recipe: Recipe) -> list[torch.optim.Optimizer]:
     """Muon takes the matrices, where it is chosen, and AdamW the rest."""
     gentle = ("head.out", "modulation", "moment")  # They start at zero and act on the result directly.
-    matrices, rest = [], []
+    matrices: list[Tensor] = []
+    rest: list[Tensor] = []
     for name, parameter in transformer.named_parameters():
         for_muon = recipe.optimizer == "muon" and parameter.ndim == 2 and not any(part in name for part in gentle)
         (matrices if for_muon else rest).append(parameter)
@@ -84,7 +85,7 @@ class _CpuMuon(torch.optim.Muon):
 
     def step(self, closure: Any = None) -> Any:
         with _WithoutBfloat16():
-            return super().step(closure)
+            return super().step(closure)  # type: ignore[no-untyped-call]
 
 
 class _WithoutBfloat16(TorchFunctionMode):

@@ -6,10 +6,10 @@ import numpy as np
 
 from pipelines.arrays import Pixels
 from pipelines.datasets import Sample
-from pipelines.intragen.following import follow, moving
 from pipelines.intragen.model import Model
 from pipelines.intragen.sampling import Sampler
 from pipelines.metrics import score_tracks
+from pipelines.metrics.following import follow, moving
 from pipelines.metrics.trajectories import Trajectories
 
 _COLUMNS = 8

@@ -1,4 +1,4 @@
-"""Where the objects of a drawn clip really went."""
+"""Where objects really went in frames that are not yet a video file."""
 
 import tempfile
 from collections.abc import Iterable
