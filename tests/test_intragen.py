@@ -181,3 +181,18 @@ def test_a_scene_moves_what_its_picture_shows_and_draws_what_it_does_not(tmp_pat
 
     with pytest.raises(InputError, match="cannot insert a picture"):
         job.render(parse_scene(data | {"objects": [{"image": "table.png"}]}, folder=tmp_path), tmp_path / "other")
+
+
+@pytest.mark.parametrize("method", ["interact", "refine"])
+def test_as_a_backbone_it_moves_the_object_and_leaves_the_photo_outside_the_box(tmp_path, model, method):
+    sampler = Sampler(model, PROMPTS["pool"])
+    write_png(tmp_path / "table.png", photo := sampler.cast(TWO, sampler.scenery()).first)
+    write_png(tmp_path / "ball.png", np.hypot(*np.mgrid[-40:88, -30:98]) < 5)
+    ball = {"select": {"mask": "ball.png"}} | ({"path": [[30.5, 40.5], [50, 40.5]]} if method == "refine" else {})
+    motion = {"backbone": "intragen", "seeds": 1, "box": [4, 10, 70, 70]}
+    data = {"background": "table.png", "engine": "motion", "view": "top", "frames": 8, "fps": 16, "motion": motion}
+    result = job.render(parse_scene(data | {"objects": [ball]}, folder=tmp_path), tmp_path / "out")
+    (track,) = read_tracks(result.tracks).to_array()
+    assert np.linalg.norm(track[-1] - track[0]) > 8
+    assert (read_picture(result.still)[72:, :, :3] == photo[72:]).all()
+    assert json.loads(result.report.read_text())["details"].get("mtem_percent_from_draft", 0) < 2

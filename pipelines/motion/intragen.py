@@ -16,10 +16,8 @@ from pipelines.intragen.vae import to_pixels
 from pipelines.metrics.trajectories import Trajectories
 from pipelines.motion.backbone import Condition, Denoiser, Traits
 
-_GLIDE = 0.3, 0.6
-"""How far a free object goes, at least and at most, as shares of the box."""
-_CLEARANCE = 0.25
-"""Of the box: a free object turns back this far from its edge."""
+_GLIDE = 0.25
+"""A free object ends this far from the middle of the box, as a share of the box."""
 
 
 @dataclass(frozen=True)
@@ -57,13 +55,10 @@ def _tracks(condition: Condition, generator: torch.Generator) -> Floats:
     """The model only follows tracks, so an object in the box that has none gets a glide that slows down."""
     places = np.zeros((0, 2)) if condition.places is None else condition.places
     low, high = np.reshape(condition.box or (0, 0, *condition.first_frame.shape[1::-1]), (2, 2))
-    turn, length = torch.rand(2, len(places), generator=generator).numpy()
-    way = np.column_stack([np.cos(2 * np.pi * turn), np.sin(2 * np.pi * turn)]) * (high - low)
-    way *= (np.interp(length, (0, 1), _GLIDE) * ((places >= low) & (places <= high)).all(axis=1))[:, None]
-    glides = places[:, None] + way[:, None] * (1 - np.linspace(1, 0, condition.frames)[:, None] ** 2)
-    inset = _CLEARANCE * (high - low)
-    near, far = np.minimum(low + inset, places)[:, None], np.maximum(high - inset, places)[:, None]
-    glides = far - np.abs((glides - near) % (2 * (far - near)) - (far - near))
+    turn = 2 * np.pi * torch.rand(len(places), generator=generator).numpy()
+    ends = (low + high) / 2 + _GLIDE * (high - low) * np.column_stack([np.cos(turn), np.sin(turn)])
+    ways = np.where(((places >= low) & (places <= high)).all(axis=1, keepdims=True), ends - places, 0)
+    glides = places[:, None] + ways[:, None] * (1 - np.linspace(1, 0, condition.frames)[:, None] ** 2)
     if condition.tracks is None:
         return glides
     free = np.isnan(condition.tracks).all(axis=(1, 2))
