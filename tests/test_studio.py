@@ -410,7 +410,7 @@ def test_strokes_in_a_drawn_world_become_a_take(visit, tmp_path):
     visitor = visit()
     visitor.size = (512, 512)
     visitor.press("Football")
-    expect(visitor.page.get_by_text("the ball, the player and the keeper")).to_be_visible()
+    visitor.page.get_by_text("the ball, the player and the keeper").wait_for()
     visitor.type("Seconds", 0.25)
     visitor.click((250, 180))
     maps = visitor.page.get_by_alt_text("The control maps at the playhead")
@@ -468,6 +468,7 @@ def test_a_plan_is_previewed_overridden_and_applied_as_one_step(open_scene, host
     expect(visitor.page.get_by_text("Both photos are uploaded to 127.0.0.1")).to_be_visible()
     assert requests == []
     visitor.press("Upload the photos and plan")
+    visitor.button("Apply").wait_for()
     expect(visitor.page.locator(".reasons dd").first).to_have_text(MARKUP)
     expect(visitor.page.locator(".region.chosen")).to_have_text(MARKUP)
     assert not visitor.page.locator("img[src=x]").count()
