@@ -39,14 +39,7 @@ from pipelines.physics import bodies
 from pipelines.physics.engine import Shot
 from pipelines.scene import Material, Scene, load_scene, parse_scene
 
-CASES = (
-    "tiers:phone:0.1,10",
-    "tiers:fine:10,10",
-    "pair:late:0.1,0.1",
-    "wobble:fine:0.1,10",
-    "thrown:phone:10,0.1",
-    "thick:plain:10:0.3",
-)
+CASES = ("thrown:phone:10,0.1", "wobble:fine:0.1,10", "thick:plain:10:0.3")
 FINER = 1.5
 SQUEEZED = Encoding("mp4", "libx264", "yuv420p", {"preset": "veryfast", "crf": "30"})
 
