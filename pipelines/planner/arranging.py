@@ -177,7 +177,7 @@ def _aloft(layout: Layout, placed: Floats | None) -> dict[str, Any]:
         edge = np.argwhere(layout.subject_labels([])[:, : 2 + int(0.05 * extent[0])])[:, 0]
         top, bottom = (edge.min(), edge.max()) if len(edge) else (0, 0)
         if bottom - top > 0.7 * extent[1]:  # a flag, with a straight edge to fly from
-            ends = [(1, top + 1), (1, bottom - 1)]
+            ends = [np.array([1, top + 1]), np.array([1, bottom - 1])]
         else:  # washing, on a line
             line = np.argwhere(layout.subject_labels([])[: 2 + int(0.12 * extent[1])])
             ends = [line[line[:, 1].argmin()][::-1], line[line[:, 1].argmax()][::-1]] if len(line) else [extent / 2]

@@ -144,4 +144,4 @@ def _apart(shapes: list[Shape], *, most: int) -> list[Shape]:
 
 def _within(mask: Mask, other: Mask) -> float:
     """The share of the mask that lies in the other."""
-    return np.count_nonzero(mask & other) / max(np.count_nonzero(mask), 1)
+    return int(np.count_nonzero(mask & other)) / max(int(np.count_nonzero(mask)), 1)

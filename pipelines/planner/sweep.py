@@ -96,11 +96,12 @@ def _stands_in(upper: Mask, lower: Mask) -> bool:
 
 def _spread(free: Mask, count: int) -> Floats:
     """Up to `count` points in shares of the picture, each in the middle of the largest room that is left."""
-    room, points = distance_to(np.pad(~free, 1, constant_values=True))[1:-1, 1:-1], []
+    room = distance_to(np.pad(~free, 1, constant_values=True))[1:-1, 1:-1]
+    points: list[tuple[float, float]] = []
     rows, columns = np.indices(room.shape)
     while len(points) < count and room.max() > 1.5:
         row, column = np.unravel_index(room.argmax(), room.shape)
-        points.append((column + 0.5, row + 0.5))
+        points.append((int(column) + 0.5, int(row) + 0.5))
         room = np.minimum(room, 0.3 * np.hypot(rows - row, columns - column))
     return np.reshape(points, (-1, 2)) / GRID
 

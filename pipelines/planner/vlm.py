@@ -110,7 +110,8 @@ class Viewer:
             return []
         start, count = self._cache.get_seq_length(), sum(len(embeddings) for _, embeddings in branches)
         seen = torch.zeros(count, start + count, dtype=torch.bool)
-        positions, ways = [], []
+        positions: list[int] = []
+        ways = []
         for thread, embeddings in branches:
             first, length = len(positions), len(embeddings)
             own = range(start + first, start + first + length)

@@ -52,7 +52,8 @@ class LocalPlanner:
         setting = self._setting(back, subject, request)
         action, method = _action(subject, setting, request)
 
-        target, bystanders = None, []
+        target = None
+        bystanders: list[Seen] = []
         open_ground = setting.nature == "ground" and action not in _ALONE and not any(m.place for m in rest)
         if things or (open_ground and (action != "rest" or method == "physics")):
             target, bystanders = seeing.target_in(senses, back, things[-1] if things else None)
@@ -66,7 +67,7 @@ class LocalPlanner:
         if PRESETS[material]["kind"] == "fluid" or (setting.nature == "water" and not target):
             method = "motion"
         mover = _thing(front, subject, material, base="rigid")
-        struck = target and _thing(back, target, _resistance(target, subject, action), base="fixed")
+        struck = _thing(back, target, _resistance(target, subject, action), base="fixed") if target else None
         known = [
             seen
             for seen in (*rivals, *bystanders)
@@ -89,7 +90,7 @@ class LocalPlanner:
         names = {seen.proposal: seen.name for seen in (*bystanders, *filter(None, [target]))}
         support = None if setting.nature == "sky" else setting.support
         return Decisions(
-            **values, **regions_of(back, support, setting.name, names, target and target.proposal, aloft=aloft)
+            **values, **regions_of(back, support, setting.name, names, target.proposal if target else None, aloft=aloft)
         )
 
     @staticmethod

@@ -36,7 +36,8 @@ class Senses:
         return str(self._look(picture, *_THING)["words"])
 
     def place(self, picture: Pixels, *, closely: bool = False) -> Place:
-        seen = self._look(picture, *(_PLACE_CLOSELY if closely else _PLACE), _WATER)
+        detail, text, lead = _PLACE_CLOSELY if closely else _PLACE
+        seen = self._look(picture, detail, text, lead, _WATER)
         return Place(str(seen["words"]), float(seen["odds"][0]))
 
     def meanings(self, phrases: Sequence[str]) -> Floats:
