@@ -309,7 +309,9 @@ def _node_rows(body: Body, lattice: Lattice, solid: int, *, has_hand: bool) -> t
     particle_masses = lattice.volumes * body.property_of("density", lattice.parts)
     masses = lattice.to_nodes(particle_masses)
     places = lattice.particles.reshape(-1, 3)
-    holders = [core.distance_at(places) < 0 for core in body.cores]
+    # Thin flesh, such as cloth, can end beside a core with no particle inside it. Its nearest ones are then welded.
+    distances = [core.distance_at(places) / lattice.cell for core in body.cores]
+    holders = [cells < (cells.min() + 0.1 if 0 <= cells.min() < 1 else 0) for cells in distances]
     if has_hand and body.grip is not None:
         palm = lattice.centres[lattice.piece_at(body.grip[None])]
         holders.append(np.linalg.norm(places - palm, axis=1) < _HAND_CELLS * lattice.cell)
