@@ -18,7 +18,6 @@ from pipelines.media.clips import Clip
 
 FEWEST_FRAMES = 4
 _MOST_VIDEO_FRAMES = 360
-_POOR_MATCH = 0.6
 
 
 def to_video(unknowns: Unknowns, trials: Trials, clip: Clip, speed: float | None) -> Generator[FitEvent, None, None]:
@@ -42,8 +41,8 @@ def to_video(unknowns: Unknowns, trials: Trials, clip: Clip, speed: float | None
     findings, notes = unknowns.findings(outcome.point, outcome.statuses), []
     if not outcome.matched:
         notes.append(
-            "Nothing was changed: no simulation matches the video better than a still picture does. "
-            f"The video must show what the scene does, and start within {EARLIEST:g} s before it."
+            "Nothing was changed: no simulation matches the video well enough. "
+            f"The video must show what the scene does, at its size, and start within {EARLIEST:g} s before it."
         )
     else:
         notes += remarks(
@@ -51,8 +50,6 @@ def to_video(unknowns: Unknowns, trials: Trials, clip: Clip, speed: float | None
             rough="the video rules out the first {}, but gives only a rough value.",
             undetermined="the video does not determine {}; left unchanged.",
         )
-        if outcome.loss > _POOR_MATCH:
-            notes.append("The match is poor. Check that the scene's size, paths and pokes are those of the video.")
     details: dict[str, object] = {
         "video": clip.path.name,
         "loss": outcome.loss,

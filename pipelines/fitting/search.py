@@ -43,7 +43,8 @@ _DETERMINED = 0.3  # the standard deviation of a logarithm
 _URGENT = 1.0
 _NO_EXPECTATION = 100.0
 _SIGNIFICANT = 2.0  # in the objective: two standard deviations
-_UNEXPLAINED = 0.95
+_UNEXPLAINED = 0.6
+"""Of a still picture's loss. The values that give a poorer match can be several times off."""
 
 
 @dataclass(frozen=True)
