@@ -277,3 +277,10 @@ def test_a_cut_out_that_is_given_parts_keeps_every_pixel(sketch, monkeypatch):
     (whole, _), picture = to_scene(scene, sketch(scene)).objects[0].parts, np.zeros((960, 1280, 4), np.uint8)
     painted = Choice.of(picture, whole.select).painted(np.zeros((960, 1280), bool))
     assert painted[resized_mask(LEAVES | POT, FRAME[2:])].all()
+
+
+def test_weather_is_no_target_and_what_drifts_on_water_floats(sketch):
+    assert sketch(scene_with(prompt="it sways in a storm")).target is None
+    assert (
+        sketch(scene_with(prompt="it drifts on the water"), LocalPlanner(Scripted(ground="a pond"))).action == "float"
+    )

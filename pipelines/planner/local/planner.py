@@ -129,7 +129,9 @@ def _action(subject: Seen, setting: _Setting, request: Request) -> tuple[Action,
         return ("crumble", "physics") if becomes == "grains" else ("pour", "motion")
     if wish and wish.action == "float" and setting.nature != "water":
         return "fly", "motion"
-    if wish and wish.action == "rest" and setting.nature == "water":
+    on_water = any(each.aimed_at and each.place and each.place.nature == "water" for each in request.mentions)
+    adrift = wish and wish.action == "fly" and on_water and nature != "flies"
+    if wish and (wish.action == "rest" or adrift) and setting.nature == "water":
         return "float", "motion"
     if wish and wish.action == "rest" and wish.effect and nature in {"burns", "rooted"}:
         return "blow", "motion"

@@ -107,8 +107,7 @@ def _mentions(senses: Senses, words: list[str], verbs: set[int]) -> tuple[Mentio
     runs: list[tuple[list[str], str]] = []
     role, open_run, expected = "first", False, True
     for index, word in enumerate(words):
-        named = index and words[index - 1] in _DETERMINERS
-        if word in _SMALL_WORDS or (index in verbs and not named):
+        if word in _SMALL_WORDS or index in verbs:
             open_run, expected = False, word in _DETERMINERS | _TOWARDS | _BESIDE or index in verbs
             expected &= word != "its"  # That is a part of the subject.
             if word in _BESIDE or (word in _TOWARDS and role != "beside"):
