@@ -29,7 +29,11 @@ def perform(
     draught = figure.relief.centre[1] - figure.relief.lowest
     touched, margins = None, []
     for frame in range(scene.frames):
-        simulation.advance(frame)
+        try:
+            simulation.advance(frame)
+        except np.linalg.LinAlgError:  # The solver has diverged, so this placement will not do.
+            yield Outcome(None, [-1.0])
+            return
         place = simulation.place(subject)
         if target is not None:
             meets = simulation.feels(subject, Solid.touch) and simulation.feels(target, Solid.touch)
