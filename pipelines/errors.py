@@ -7,3 +7,7 @@ class JostleError(Exception):
 
 class InputError(JostleError):
     """The input is at fault. The message names the file or field, the cause and the remedy."""
+
+
+class DivergedError(JostleError):
+    """A simulation's numbers ran away."""

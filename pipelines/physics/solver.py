@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from pipelines.arrays import Floats, Mask
+from pipelines.errors import DivergedError
 from pipelines.physics.assembly import Assembly, Rows, batched, unbatched
 from pipelines.physics.kernels import anchor_kernels, step_kernels, tie_kernels
 from pipelines.physics.model import GRAVITY, Body
@@ -246,6 +247,8 @@ class Solver:
         if index not in self._fits:
             nodes = self.nodes[self.bodies[index].nodes]
             nodes = nodes[:: 1 + len(nodes) // _FITTED_NODES].astype(float)
+            if not np.isfinite(nodes[:, Node.position]).all():
+                raise DivergedError("a soft object tore apart in the simulation; use less wind or a stiffer material")
             weights = nodes[:, Node.mass] / nodes[:, Node.mass].sum()
             now, rest = (nodes[:, column] - weights @ nodes[:, column] for column in (Node.position, Node.rest))
             turn, misfit = Rotation.align_vectors(now, rest, weights)[:2]

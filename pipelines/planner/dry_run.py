@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from pipelines.errors import DivergedError
 from pipelines.perception.cutouts.cutout import Cutout
 from pipelines.perception.lifting.placing import stage
 from pipelines.perception.lifting.setting import Setting
@@ -31,7 +32,7 @@ def perform(
     for frame in range(scene.frames):
         try:
             simulation.advance(frame)
-        except np.linalg.LinAlgError:  # The solver has diverged, so this placement will not do.
+        except DivergedError:  # This placement will not do.
             yield Outcome(None, [-1.0])
             return
         place = simulation.place(subject)

@@ -21,6 +21,7 @@ def to_scene(scene: Scene, plan: Plan) -> Scene:
         else:
             objects.append(_merged({}, body))
     planned = plan.forces.model_dump(exclude_defaults=True) | {"prompt": plan.interaction, "engine": plan.engine}
+    planned["still"] = "likeness"
     if not scene.prompt:
         data.pop("prompt", None)
     return Scene.model_validate(planned | data | {"objects": objects})
