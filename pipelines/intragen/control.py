@@ -138,7 +138,7 @@ class Control:
             taken = np.minimum(4 * near, 1) * own[..., None]
             moved = cv2.remap(first, x - 0.5, y - 0.5, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
             taken *= cv2.remap(looks.added, x - 0.5, y - 0.5, cv2.INTER_LINEAR)[..., None]
-            picture = _blended(moved, picture, taken[..., 0])
+            picture = _blended(np.asarray(moved, np.uint8), picture, taken[..., 0])
         left = self._fade(start)[..., None] * (looks.scenery is None)
         far, reach = _FAR * self._side, _REACH * self._side
         gone = np.nan_to_num(np.tanh(np.hypot(*travels.T) / far * 2), nan=1)[start.index, None]
@@ -157,5 +157,5 @@ class Control:
         return np.maximum(1 - nearest.distance / np.float32(_REACH * self._side), 0)
 
 
-def _blended(top: Pixels | Ints | Floats, bottom: Pixels, cover: Floats) -> Pixels:
+def _blended(top: Pixels, bottom: Pixels, cover: Floats) -> Pixels:
     return np.asarray(cv2.blendLinear(top, bottom, cover, 1 - cover), np.uint8)

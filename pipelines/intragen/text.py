@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoTokenizer, T5EncoderModel
 
-from pipelines.planner.models import pretrained
+from pipelines.pretrained import pretrained
 
 _MOST_TOKENS = 120
 

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pipelines.arrays import Pixels
-from pipelines.planner.models import pretrained
+from pipelines.pretrained import pretrained
 
 
 def from_pixels(pixels: Pixels) -> Tensor:

@@ -98,7 +98,7 @@ def _commonest(colours: Pixels) -> Pixels:
         best = (apart < 20).sum(axis=1).argmax()
         palette.append(left[best])
         left = left[apart[best] > 60]
-    return np.array(palette or [(255, 255, 255)], np.uint8)
+    return np.array(palette or [np.full(3, 255.0)], np.uint8)
 
 
 def _thumbnail(picture: Pixels) -> Pixels:

@@ -18,7 +18,7 @@ from pipelines.errors import InputError
 from pipelines.perception.cutouts.sam import has_fast_bfloat16
 from pipelines.perception.cutouts.segment import flattened
 from pipelines.perception.masks import resized
-from pipelines.planner.models import DEVICE, pretrained
+from pipelines.pretrained import DEVICE, pretrained
 
 MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 _FAMILIES = ("smolvlm", "idefics3")

@@ -72,6 +72,6 @@ def _embedded(phrases: tuple[str, ...]) -> Floats:
 def _text_model() -> tuple[Any, Any]:
     from transformers import AutoModel, AutoTokenizer
 
-    from pipelines.planner.models import pretrained
+    from pipelines.pretrained import pretrained
 
     return pretrained(AutoModel.from_pretrained, TEXT_MODEL), pretrained(AutoTokenizer.from_pretrained, TEXT_MODEL)

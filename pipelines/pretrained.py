@@ -1,4 +1,4 @@
-"""Loading the planner's models. Importing this module imports torch, which takes seconds."""
+"""Loading models from the hub, and where they run. Importing this module imports torch, which takes seconds."""
 
 from collections.abc import Callable
 from typing import Any
