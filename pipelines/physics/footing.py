@@ -54,7 +54,8 @@ def give_footing(tables: dict[str, NDArray[Any]], body: Body, solids: slice, nod
             weights = stencil_weights(offsets[sole] / tables["solids"][solids.stop - 1, Solid.cell]).clip(0)
             stencils = tables["stencils"].reshape(-1, 27)[pieces[sole]] - nodes.start
             supports = np.bincount(stencils.ravel(), weights.ravel(), len(rows))
-        rows[:, Node.borne] = _borne(rows, supports)
+        if supports.any():  # Else it stands on a hard part that its flesh does not reach.
+            rows[:, Node.borne] = _borne(rows, supports)
 
 
 def _lowest_points(tables: dict[str, NDArray[Any]], patches: Ints, pieces: Ints) -> tuple[Floats, Floats]:
