@@ -232,3 +232,11 @@ def test_the_report_names_a_material_that_had_to_change(studio):
     assert "rigid" in first
     assert second.startswith("tyre")
     assert "E = " in second
+
+
+def test_a_lone_object_is_most_interesting_once_it_has_landed(studio):
+    scene = studio.scene(studio.sticker((160, 50), 40), frames=16)
+    shots = [event for event in perform(scene, gather(scene)) if isinstance(event, Shot)]
+    heights = [shot.points["object 1"][1] for shot in shots]
+    best = max(shots, key=lambda shot: shot.drama)
+    assert best.points["object 1"][1] > heights[0] + 0.6 * (max(heights) - heights[0])

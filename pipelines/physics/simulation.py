@@ -110,7 +110,9 @@ class Simulation:
         for _, pour in self.pours:
             gone = float(np.sum(pour.grains[:, Grain.worked] > 1) / max(len(pour.rest), 1))
             strains.append(min(gone / 0.4, (1 - gone) / 0.6))
-        return bool(self._solver.solids[:, Solid.touch].any()) + min(max(strains, default=0), 1)
+        # An object that is alone has only the floor to meet.
+        landed = len(self._players) == 1 and self._struck(self._players[0])
+        return (landed or bool(self._solver.solids[:, Solid.touch].any())) + min(max(strains, default=0), 1)
 
     def details(self) -> dict[str, object]:
         flow = self._flow
