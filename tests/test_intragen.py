@@ -113,13 +113,13 @@ def test_each_prompt_draws_its_own_world(model, kind):
 )
 def test_a_loose_prompt_becomes_a_full_caption_that_agrees_with_it(model, prompt, words):
     for seed in range(5):
-        caption = model.worlds.caption_for(prompt, np.random.default_rng(seed))
+        caption = model.worlds.caption_for(prompt, seed)
         assert all(word in caption for word in words), caption
 
 
 def test_a_full_caption_picks_its_own_view(model):
     captions = model.worlds.captions
-    assert tuple(model.worlds.caption_for(caption, np.random.default_rng(0)) for caption in captions) == captions
+    assert tuple(model.worlds.caption_for(caption, 0) for caption in captions) == captions
 
 
 def test_a_photo_is_none_of_the_worlds(model):

@@ -10,7 +10,6 @@ from fastapi import APIRouter, Body
 from app.studio.arguments import Given, Visitor
 from app.studio.sprites import as_url, shown
 from app.studio.warming import LOADING, import_models
-from pipelines.datasets import PROMPTS
 from pipelines.intragen.letterbox import Letterbox
 from pipelines.media import write_png
 from pipelines.motion import backbone
@@ -19,6 +18,13 @@ from pipelines.scene import Framing, Scene
 if TYPE_CHECKING:
     from pipelines.intragen.model import Model
 
+# They leave the viewpoint open, so that another seed shows another.
+_WORLDS = {
+    "pool": "Pool on a green table",
+    "dominoes": "Dominoes on a brown table",
+    "football": "Football on a green pitch",
+    "movi": "Objects tossed onto a grey floor",
+}
 _WORLD_SIDE = 512
 _MAPS_SIDE = 512
 _MOST_MAPS = 96
@@ -37,7 +43,7 @@ def choices() -> dict[str, Any]:
         }
         for name, traits in backbone.MODELS.items()
     }
-    return {"worlds": PROMPTS, "backbones": backbones}
+    return {"worlds": _WORLDS, "backbones": backbones}
 
 
 def get_ready(scene: Scene) -> None:

@@ -5,8 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Self
 
-import numpy as np
-
 from pipelines.scene.fields import Document
 
 _STEM = 5
@@ -47,11 +45,12 @@ class Glossary(Document):
             votes.update({kind: share**2 for kind, share in self.kinds.get(stem, {}).items()})
         return max(votes, key=votes.__getitem__, default=None)
 
-    def view_for(self, prompt: str, kinds: Sequence[str], random: np.random.Generator) -> int:
-        """`kinds` are the views'. Chance settles what the prompt leaves open, and the first kind is the default."""
+    def view_for(self, prompt: str, kinds: Sequence[str], seed: int) -> int:
+        """`kinds` are the views'. Seeds take those that fit best in turn, and the first kind is the default."""
         kind, stems = self.kind_of(prompt) or kinds[0], _stems(prompt)
-        views = [view for view in random.permutation(len(kinds)).tolist() if kinds[view] == kind]
-        return max(views, key=lambda view: len(stems.intersection(self.views[view])))
+        fits = {view: len(stems.intersection(words)) for view, words in enumerate(self.views) if kinds[view] == kind}
+        best = [view for view, fit in fits.items() if fit == max(fits.values())]
+        return best[seed % len(best)]
 
 
 def _stems(text: str) -> set[str]:

@@ -96,7 +96,7 @@ class Sampler:
     def _caption(self, picture: Pixels | None = None) -> str:
         worlds = self.model.worlds
         if picture is None:
-            return worlds.caption_for(self.prompt, self._random(0))
+            return worlds.caption_for(self.prompt, self.seed)
         return worlds.caption_of(picture, self.prompt)
 
     def _random(self, stream: int) -> np.random.Generator:

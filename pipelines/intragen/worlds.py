@@ -52,8 +52,8 @@ class Worlds:
         glossary = Glossary.of(clips, len(worlds.kinds)) if recurring else None
         return replace(worlds, palette=_commonest(np.concatenate(colours)), glossary=glossary)
 
-    def caption_for(self, prompt: str, random: np.random.Generator) -> str:
-        return self.captions[self.glossary.view_for(prompt, self.kinds, random)] if self.glossary else prompt
+    def caption_for(self, prompt: str, seed: int) -> str:
+        return self.captions[self.glossary.view_for(prompt, self.kinds, seed)] if self.glossary else prompt
 
     def caption_of(self, picture: Pixels, prompt: str) -> str:
         view = self.find(picture) if self.glossary else None
