@@ -236,3 +236,11 @@ def test_saving_replaces_none_of_the_users_pictures(folder, tmp_path):
     write_fit([Fitted(scene_of(posts(1000), folder), "video", (), (), ())], tmp_path)
     assert (tmp_path / "room.png").read_bytes() == b"mine"
     assert load_scene(tmp_path / "scene.json").background.read_bytes() == (folder / "room.png").read_bytes()
+
+
+def test_our_own_model_is_not_distilled_unless_it_is_asked_for(folder, monkeypatch):
+    monkeypatch.setattr("pipelines.motion.backbone.has_gpu", lambda: False)
+    scene = scene_of(posts(HIDDEN[0]), folder)
+    *_, fitted = fit(scene)
+    assert fitted.scene == scene
+    assert "Nothing was changed" in fitted.notes[0]

@@ -6,7 +6,7 @@ from pathlib import Path
 from pipelines import worker
 from pipelines.errors import InputError
 from pipelines.events import Progress
-from pipelines.fitting.events import FitEvent
+from pipelines.fitting.events import FitEvent, Fitted
 from pipelines.fitting.matching import FEWEST_FRAMES, to_video
 from pipelines.fitting.trials import Trials
 from pipelines.fitting.unknowns import Subject, Unknowns, nothing_to_fit, tunable
@@ -36,6 +36,9 @@ def fit(
         model = backbones.choose(backbone or scene.motion.backbone) if isinstance(backbone, str | None) else backbone
         traits = model if isinstance(model, backbones.Traits) else model.traits
         unknowns, trials = yield from prepare(scene, subjects, side=max(map(max, traits.sizes)))
+        if backbone is None and not traits.general:
+            yield _unchanged(unknowns, traits)
+            return
         from pipelines.fitting.distillation import distil
 
         yield from distil(unknowns, trials, model)
@@ -55,6 +58,18 @@ def prepare(
     trials = Trials(scene, subjects, side=side)
     yield Progress("Lifting to 3D")
     return Unknowns(scene, trials.extents()), trials
+
+
+def _unchanged(unknowns: Unknowns, traits: backbones.Traits) -> Fitted:
+    """Our own model has never seen a soft thing, and distilling it makes every one far too soft."""
+    start = unknowns.start
+    note = (
+        f"Nothing was changed: {traits.title} knows nothing of materials. "
+        "Fit to a video of the real thing, or name a large video model as the backbone."
+    )
+    findings = unknowns.findings(start, ["undetermined"] * len(start))
+    details: dict[str, object] = {"backbone": traits.name, "simulations": 0}
+    return Fitted(unknowns.scene, "distillation", unknowns.values(start), findings, (note,), details)
 
 
 def _check(scene: Scene, video: object, video_speed: float | None, backbone: object) -> None:
