@@ -1,14 +1,11 @@
-"""Loading models from the hub, and where they run. Importing this module imports torch, which takes seconds."""
+"""Loading models from the hub. Importing this module imports torch, which takes seconds."""
 
 from collections.abc import Callable
 from typing import Any
 
-import torch
 from transformers.utils import logging as transformers_logging
 
 from pipelines.errors import JostleError
-
-DEVICE = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
 def pretrained(load: Callable[..., Any], name: str, **options: object) -> Any:

@@ -11,12 +11,12 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 import assets
+from pipelines.device import DEVICE
 from pipelines.errors import InputError
 from pipelines.intragen.architecture import Architecture
 from pipelines.intragen.glossary import Glossary
 from pipelines.intragen.model import Model
 from pipelines.intragen.worlds import Worlds
-from pipelines.pretrained import DEVICE
 from pipelines.scene.fields import Document
 from pipelines.scene.parsing import checked, parse_json
 from pipelines.staging import staged

@@ -13,13 +13,13 @@ import torch
 from torch.nn.functional import interpolate, normalize
 
 from pipelines.arrays import Floats, Pixels
+from pipelines.device import DEVICE
 from pipelines.errors import JostleError
 
 DINO = "facebook/dinov2-small"
 _IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _PATIENCE_SECONDS = 10
 _BATCH = 16
-_DEVICE = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
 @torch.inference_mode()
@@ -46,7 +46,7 @@ def dino_features(pictures: Sequence[Pixels], *, side: int = 224) -> Floats:
     """(n, 384) class tokens of unit length, for pictures of any sizes, each stretched to a square of this side."""
     model = _network(_load_dino, f"{DINO} from Hugging Face")
     squares = torch.cat([interpolate(_batch(p) / 255, (side, side), mode="bilinear", antialias=True) for p in pictures])
-    mean, deviation = torch.tensor(_IMAGENET, device=_DEVICE)[..., None, None]
+    mean, deviation = torch.tensor(_IMAGENET, device=DEVICE)[..., None, None]
     tokens = [model((batch - mean) / deviation).pooler_output for batch in squares.split(_BATCH)]
     return normalize(torch.cat(tokens)).cpu().numpy()
 
@@ -66,7 +66,7 @@ def frechet_distance(wanted: Floats, given: Floats) -> float | None:
 
 
 def _batch(*pictures: Pixels) -> torch.Tensor:
-    return torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2).to(_DEVICE)
+    return torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2).to(DEVICE)
 
 
 def _load_lpips() -> torch.nn.Module:
@@ -111,7 +111,7 @@ def _try_once(load: Callable[[], torch.nn.Module]) -> torch.nn.Module | str:
     socket.setdefaulttimeout(_PATIENCE_SECONDS)  # torch.hub has no timeout of its own.
     try:
         with redirect_stdout(sys.stderr):  # It also announces downloads where the scores are printed.
-            return load().eval().to(_DEVICE)
+            return load().eval().to(DEVICE)
     except Exception as error:  # noqa: BLE001  # The libraries pass on whatever their transports raise.
         return type(error).__name__
     finally:

@@ -14,11 +14,12 @@ import torch
 from transformers import AutoConfig, AutoModelForImageTextToText, AutoTokenizer, DynamicCache
 
 from pipelines.arrays import Floats, Pixels
+from pipelines.device import DEVICE
 from pipelines.errors import InputError
 from pipelines.perception.cutouts.sam import has_fast_bfloat16
 from pipelines.perception.cutouts.segment import flattened
 from pipelines.perception.masks import resized
-from pipelines.pretrained import DEVICE, pretrained
+from pipelines.pretrained import pretrained
 
 MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 _FAMILIES = ("smolvlm", "idefics3")

@@ -9,6 +9,7 @@ import torch
 from transformers import Sam2VideoInferenceSession, Sam2VideoModel
 
 from pipelines.arrays import Floats, Mask, Pixels
+from pipelines.device import DEVICE
 from pipelines.media.clips import Clip
 from pipelines.metrics.tracking.sightings import OnProgress, Seed, Sightings
 from pipelines.perception.cutouts.sam import DEVIATION, MEAN, SIDE, has_fast_bfloat16, model_file
@@ -84,5 +85,5 @@ class _Outline:
 def _load() -> Sam2VideoModel:
     model_file("config.json")
     model = Sam2VideoModel.from_pretrained(model_file("model.safetensors").parent)
-    torch.nn.Module.to(model, torch.accelerator.current_accelerator(check_available=True) or "cpu")
+    torch.nn.Module.to(model, DEVICE)
     return model

@@ -18,6 +18,7 @@ from transformers.utils import logging as transformers_logging
 
 from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.cache import fingerprint
+from pipelines.device import DEVICE
 from pipelines.errors import JostleError
 from pipelines.perception.masks import resized, size_of
 
@@ -133,7 +134,7 @@ def _load(side: int = SIDE) -> Sam2Model:
     finally:
         if had_bars:
             transformers_logging.enable_progress_bar()
-    torch.nn.Module.to(model, torch.accelerator.current_accelerator(check_available=True) or "cpu")
+    torch.nn.Module.to(model, DEVICE)
     return model
 
 
