@@ -10,6 +10,7 @@ from starlette.routing import Mount
 
 from app.compare import CompareTab, SentTake
 from app.studio.api import make_api
+from app.studio.endpoints import add_endpoints
 from app.studio.gallery import Gallery
 from app.studio.jobs import Runner
 from app.studio.takes import Take
@@ -25,11 +26,12 @@ def _sent_take(event: gr.EventData) -> SentTake:
     return f"Take {take.card['number']}", take.result.video, drawn_tracks(take.scene)
 
 
-def _lay_out() -> gr.Blocks:
+def _lay_out(runner: Runner) -> gr.Blocks:
     with gr.Blocks(title="Jostle", analytics_enabled=False, delete_cache=(3600, DAY_SECONDS), fill_width=True) as page:
         stage = Stage(api="studio")
         with gr.Column(elem_id="compare"):
             CompareTab().accept(stage.select, _sent_take)
+        add_endpoints(runner)
     page.queue(api_open=False, max_size=32)
     return page
 
@@ -38,7 +40,7 @@ def serve(scene_files: Sequence[Path], *, port: int | None, open_browser: bool) 
     """Serve the studio to this computer alone, until interrupted."""
     sweep()
     with closing(Gallery(scene_files)) as gallery, closing(Runner()) as runner:
-        page = _lay_out()
+        page = _lay_out(runner)
         # A website can point its own name at 127.0.0.1, and would then be a visitor.
         api = TrustedHostMiddleware(make_api(gallery, runner), allowed_hosts=["127.0.0.1", "localhost"])
         try:
