@@ -1,12 +1,17 @@
 """Put several files into a user's folder, all of them or none."""
 
+import errno
 import os
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from pipelines.errors import InputError, JostleError
+from pipelines.scratch import scratch_in
+from pipelines.signals import undisturbed
+
+_NEW, _OLD = "new", "old"
+_FULL = {errno.ENOSPC, errno.EFBIG, errno.EDQUOT}
 
 
 @contextmanager
@@ -14,7 +19,7 @@ def staged(folder: Path, *, remove: Iterable[Path] = ()) -> Iterator[Path]:
     """Yield a scratch folder whose files move into `folder` if the block succeeds.
 
     Files of the same names are replaced, those in `remove` go, and others are left alone. After a failure, `folder`
-    is as it was, or absent.
+    is as it was, or absent. If the process is killed while the files move, the next job there finishes the move.
     """
     with ExitStack() as cleanup:
         try:
@@ -22,17 +27,18 @@ def staged(folder: Path, *, remove: Iterable[Path] = ()) -> Iterator[Path]:
                 cleanup.callback(_remove_if_empty, missing)
             folder.mkdir(parents=True, exist_ok=True)
             # Inside the folder, because a move is only atomic within one file system.
-            scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix=".jostle-", dir=folder)))
+            scratch = cleanup.enter_context(scratch_in(folder, rescue=_finish_swap))
+            (new := scratch / _NEW).mkdir()
         except OSError as error:
+            if error.errno in _FULL:
+                raise _unwritten(folder, error) from error
             raise InputError(f"{folder}: cannot use this as a folder ({error.strerror}); choose another") from error
         try:
-            new, old = scratch / "new", scratch / "old"
-            new.mkdir()
-            old.mkdir()
             yield new
-            _swap_in(new, folder, old, remove)
+            with undisturbed():
+                _swap_in(scratch, remove)
         except OSError as error:
-            raise JostleError(f"{folder}: nothing was written ({error}); check the disk's space and access") from error
+            raise _unwritten(folder, error) from error
 
 
 def refuse_replacing(files: Iterable[Path], *, inputs: Iterable[Path]) -> None:
@@ -45,16 +51,37 @@ def refuse_replacing(files: Iterable[Path], *, inputs: Iterable[Path]) -> None:
             raise InputError(f"{file}: the result would replace this input; choose another place for the result")
 
 
-def _swap_in(new: Path, folder: Path, old: Path, remove: Iterable[Path]) -> None:
+def _unwritten(folder: Path, error: OSError) -> JostleError:
+    if error.errno in _FULL:
+        return JostleError(f"{folder}: nothing was written ({error.strerror}); free some disk space and try again")
+    return JostleError(
+        f"{folder}: nothing was written ({error}); check the disk's space and access, and close any program that has "
+        "the earlier files open"
+    )
+
+
+def _swap_in(scratch: Path, remove: Iterable[Path]) -> None:
+    """All old files leave before a new one comes, so the folder never holds a mixture."""
+    folder, old = scratch.parent, scratch / _OLD
+    files, leaving = sorted((scratch / _NEW).iterdir()), list(remove)
+    if len(files) == 1 and not leaving:  # A reader never finds this file missing.
+        files[0].replace(folder / files[0].name)
+        return
+    leaving += [folder / file.name for file in files if (folder / file.name).is_file()]
+    old.mkdir()
     with ExitStack() as undo:
-        for file in remove:
+        for file in dict.fromkeys(leaving):
             undo.callback(file.replace(old / file.name).replace, file)
-        for file in sorted(new.iterdir()):
-            target = folder / file.name
-            if target.is_file():
-                undo.callback(target.replace(old / file.name).replace, target)
-            undo.callback(file.replace(target).unlink)
+        for file in files:
+            undo.callback(file.replace(folder / file.name).replace, file)
         undo.pop_all()
+
+
+def _finish_swap(scratch: Path) -> None:
+    """If its process was killed after the swap had begun, the new files are whole."""
+    if (scratch / _OLD).is_dir() and not (scratch / _NEW).is_symlink():
+        for file in (scratch / _NEW).glob("*"):
+            file.replace(scratch.parent / file.name)
 
 
 def _remove_if_empty(folder: Path) -> None:
