@@ -1,16 +1,12 @@
 """The studio shows a 3D object in the portrait that its selections refer to."""
 
 import io
-from contextlib import closing
 
 import numpy as np
-from fastapi.testclient import TestClient
 from PIL import Image
 from splat_files import columns, sphere, write_ply
+from studio_client import Guest, in_process
 
-from app.studio.api import make_api
-from app.studio.gallery import Gallery
-from app.studio.jobs import Runner
 from pipelines.media import read_picture
 from pipelines.scene.document import Orientation
 
@@ -19,12 +15,12 @@ def test_an_uploaded_object_is_shown_as_its_orientation_says(tmp_path):
     points, normals, spacing = sphere(4000)
     colours = np.where(points[:, :1] < 0, (0.9, 0.1, 0.1), (0.1, 0.1, 0.9))
     file = write_ply(tmp_path / "ball.ply", columns(points, normals, spacing, colours))
-    with closing(Gallery([])) as gallery, closing(Runner()) as runner:
-        client = TestClient(make_api(gallery, runner))
-        pictures = f"/visitors/{client.post('/visit', json={'token': ''}).json()['token']}/pictures"
-        name = client.post(f"{pictures}?name=ball.ply", content=file.read_bytes()).json()
+    with in_process() as (client, _):
+        guest = Guest(client)
+        name = guest.send("pictures", file.read_bytes(), name="ball.ply").json()
+        assert guest.send("pictures", b"ply", name="cut.ply").json()["error"].startswith("cut.ply: ")
         front, turned, bad = (
-            client.get(f"{pictures}/{name}/shown", params=query)
+            guest.follow(f"pictures/{name}/shown", **query)
             for query in ({}, {"orientation": '{"yaw": 90}'}, {"orientation": '{"up": "w"}'})
         )
     for answer, orientation in ((front, None), (turned, Orientation(yaw=90))):

@@ -1,13 +1,12 @@
 """The engines that have a video model: what they offer, InTraGen's worlds, and its control maps."""
 
-import tempfile
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import APIRouter, Body
 
-from app.studio.arguments import Given, Visitor
+from app.studio.arguments import Given, Modelling, Reading, Visitor
+from app.studio.hosting import Hosting
 from app.studio.sprites import as_url, shown
 from app.studio.warming import LOADING, import_models
 from pipelines.intragen.letterbox import Letterbox
@@ -43,7 +42,7 @@ def choices() -> dict[str, Any]:
         }
         for name, traits in backbone.MODELS.items()
     }
-    return {"worlds": _WORLDS, "backbones": backbones}
+    return {"worlds": _WORLDS, "backbones": backbones, "allowedBackbones": Hosting.from_environment().backbones}
 
 
 def get_ready(scene: Scene) -> None:
@@ -61,7 +60,7 @@ def _model() -> "Model":
 
 
 @routes.get("/backbone")
-def usual_backbone(_: Visitor) -> str:
+def usual_backbone(_: Modelling) -> str:
     """The one that a scene gets on this computer if it names none."""
     import_models()
     return backbone.choose().name
@@ -69,7 +68,10 @@ def usual_backbone(_: Visitor) -> str:
 
 @routes.post("/worlds/draw")
 def draw_world(
-    visitor: Visitor, prompt: Annotated[str, Body(max_length=_LONGEST_PROMPT)], seed: Annotated[int, Body(ge=0)]
+    visitor: Visitor,
+    prompt: Annotated[str, Body(max_length=_LONGEST_PROMPT)],
+    seed: Annotated[int, Body(ge=0, lt=2**64)],
+    _: Modelling,
 ) -> str:
     """The name of a picture of the prompt's world, without objects."""
     model = _model()
@@ -78,14 +80,14 @@ def draw_world(
     width, height = model.shape.size
     times = max(1, round(_WORLD_SIDE / max(width, height)))
     box = Letterbox((times * width, times * height), model.shape.size)
-    with tempfile.TemporaryDirectory(dir=visitor.folder) as scratch:
-        file = Path(scratch, "world.png")
+    with visitor.scratch() as scratch:
+        file = scratch / "world.png"
         write_png(file, box.picture_out(Sampler(model, prompt, seed).scenery()))
         return visitor.keep(file)
 
 
 @routes.post("/worlds/find")
-def find_world(visitor: Visitor, view: Given) -> Any:
+def find_world(visitor: Visitor, view: Given, _: Modelling) -> Any:
     """The `kind` of world that a scene's `background`, `crop` and `size` show, or None if the model knows none such."""
     scene = visitor.scene({**view, "objects": [{}]} if isinstance(view, dict) else view)
     photo, model = shown(scene.background, None), _model()
@@ -96,7 +98,7 @@ def find_world(visitor: Visitor, view: Given) -> Any:
 
 
 @routes.post("/maps")
-def draw_maps(visitor: Visitor, scene: Given) -> list[str]:
+def draw_maps(visitor: Visitor, scene: Given, _: Reading) -> list[str]:
     """Both control maps, side by side, from the first frame to the last. A long clip has fewer than it has frames."""
     from pipelines.intragen.maps import control_maps
     from pipelines.intragen.order import Order

@@ -2,12 +2,13 @@
 
 import re
 import secrets
-import tempfile
+import shutil
 import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from app.studio.refusals import FullError
 from app.studio.takes import Take
 from app.studio.workspace import Workspace, for_visitor, plain_name
 from pipelines.errors import InputError
@@ -28,12 +29,17 @@ def choices() -> dict[str, Any]:
 
 
 def open_project(visitor: Workspace, file: Path) -> Any:
-    with tempfile.TemporaryDirectory(dir=visitor.folder) as scratch:
+    with visitor.scratch() as scratch:
         return visitor.adopt(project.open_project(file, scratch))
 
 
 def save_project(visitor: Workspace, scene: Scene) -> str:
     name = Path(plain_name(scene.background.name)).stem
+    try:
+        visitor.require_room()
+    except FullError:  # A visitor who is out of room must still be able to save, so their other downloads make way.
+        for download in visitor.downloads.iterdir():
+            shutil.rmtree(download, ignore_errors=True)
     return _offer(visitor, name, lambda folder: project.save_project(scene, folder / f"{name}{project.SUFFIX}"))
 
 
@@ -54,6 +60,7 @@ def export_tracks(visitor: Workspace, scene: Scene, kind: str) -> str:
     if tracks is None or kind not in FORMATS:
         raise InputError("there are no paths in the frame to export in that format; draw one")
     name = f"{kind}_tracks"
+    visitor.require_room()
     return _offer(
         visitor, name, lambda folder: write_tracks(tracks, folder / (name + FORMATS[kind].suffixes[0]), format=kind)
     )
@@ -68,15 +75,17 @@ def export_take(take: Take, target: str, *, blur: bool, on_event: Callable[[Even
 
 def _offer(visitor: Workspace, name: str, write: Callable[[Path], object]) -> str:
     """Make a download of what `write` puts in a folder, zipped if that is several files, and return its id."""
-    folder = visitor.downloads / secrets.token_hex(8)
-    with tempfile.TemporaryDirectory(dir=visitor.folder) as scratch:
-        write(Path(scratch))
-        files = sorted(file for file in Path(scratch).rglob("*") if file.is_file())
-        folder.mkdir()
+    with visitor.scratch() as scratch:
+        written, offered = scratch / "written", scratch / "offered"
+        written.mkdir()
+        offered.mkdir()
+        write(written)
+        files = sorted(file for file in written.rglob("*") if file.is_file())
         if len(files) == 1:
-            files[0].replace(folder / (name.removesuffix(f"-{files[0].suffix[1:]}") + files[0].suffix))
+            files[0].replace(offered / (name.removesuffix(f"-{files[0].suffix[1:]}") + files[0].suffix))
         else:
-            with zipfile.ZipFile(folder / f"{name}.zip", "w") as archive:
+            with zipfile.ZipFile(offered / f"{name}.zip", "w") as archive:
                 for file in files:
-                    archive.write(file, file.relative_to(scratch))
-    return folder.name
+                    archive.write(file, file.relative_to(written))
+                    file.unlink()
+        return offered.replace(visitor.downloads / secrets.token_hex(8)).name

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from fastapi import APIRouter, Body
 
 from app.studio.arguments import Given, Jobs, Visitor
+from app.studio.hosting import Hosting
 from app.studio.jobs import Job
 from app.studio.warming import import_models
-from app.studio.workspace import inside
+from app.studio.workspace import for_visitor, inside
 from pipelines.errors import JostleError
 from pipelines.events import Progress
 from pipelines.scene import PRESETS, Scene
@@ -35,11 +36,13 @@ def start_fit(
     scene: Given,
     name: Annotated[str, Body()],
     video: Annotated[str | None, Body()] = None,
-    speed: Annotated[float | None, Body()] = None,
+    speed: Annotated[float | None, Body(gt=0, le=100)] = None,
     backbone: Annotated[BackboneName | None, Body()] = None,
 ) -> str:
     """`video` is the name of an import, which is deleted afterwards."""
     given, file = visitor.scene(scene), None if video is None else inside(visitor.imports, video)
+    if file is None:
+        Hosting.from_environment().check_backbone(backbone or given.motion.backbone)
 
     def work(job: Job) -> Any:
         try:
@@ -48,7 +51,7 @@ def start_fit(
             if file:
                 file.unlink(missing_ok=True)
 
-    return runner.start(visitor, work)
+    return runner.start(visitor, work, watched=True)
 
 
 def _fitted(
@@ -77,4 +80,4 @@ def _outcome(fitted: "Fitted") -> dict[str, Any]:
         vars(each) | {"before": {finding.key: finding.before for finding in changed if finding.label == each.label}}
         for each in fitted.values
     ]
-    return {"values": values, "notes": fitted.notes}
+    return {"values": values, "notes": list(map(for_visitor, fitted.notes))}

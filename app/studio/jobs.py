@@ -1,130 +1,75 @@
-"""Work that takes a while: one at a time, watched by polling, and cancelled within a second."""
+"""The queue: one job at a time, in a fair order, with a watch on each and on the disk."""
 
 import logging
-import secrets
+import math
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from app.studio.sprites import as_url
-from app.studio.workspace import Workspace, for_visitor
+from app.studio import disk
+from app.studio.hosting import Hosting
+from app.studio.job import Job
+from app.studio.refusals import BusyError, FullError
+from app.studio.workspace import Workspace
 from pipelines import worker
-from pipelines.errors import InputError, JostleError
-from pipelines.events import Event, Frame, Progress
-from pipelines.motion.consent import Question, answering
+from pipelines.errors import InputError
 
-_LIVE_SIDE = 960
-_PATIENCE_SECONDS = 0.4  # for a cancelled job to stop by itself
-_ANSWER_SECONDS = 600  # for the visitor to answer a question, while every other job waits
-_REMEMBERED = 16
+__all__ = ["Job", "Runner"]
 
-_on_this_thread = threading.local()
+PREVIEW_SECONDS = 4.0
+"""That a preview goes on from its first frame, if another visitor waits."""
+SWEEP_SECONDS = 60.0
 
-
-class CancelledError(Exception):
-    pass
-
-
-class Job:
-    """Work that reports events. A preview keeps all its frames for the browser, and any other job its latest."""
-
-    def __init__(self, owner: Workspace, work: Callable[["Job"], Any], *, preview: bool) -> None:
-        self.id = secrets.token_hex(8)
-        self.owner, self.preview = owner, preview
-        self.state = "waiting"
-        self.cancelled = False
-        self.live: Any = None
-        """What the work wants shown while it runs, as JSON data."""
-        self._work = work
-        self._progress = Progress("Waiting for the simulator")
-        self._frames: list[str] = []
-        self._latest: Frame | None = None
-        self._count = 0
-        self._outcome: dict[str, Any] = {}
-        self._question: Question | None = None
-        self._agreed = threading.Event()
-
-    @property
-    def over(self) -> bool:
-        return self.state not in {"waiting", "running"}
-
-    def report(self, event: Event) -> None:
-        """Raises once the job is cancelled.
-
-        A preview goes on to a frame first. Stopping it earlier would end the worker, and the next would start cold.
-        """
-        if self.cancelled and (isinstance(event, Frame) or not self.preview):
-            raise CancelledError
-        if isinstance(event, Progress):
-            self._progress = event
-        elif isinstance(event, Frame):
-            if self.preview:
-                self._frames.append(as_url(event.pixels, side=_LIVE_SIDE))
-            else:
-                self._latest = event
-            self._count += 1
-
-    def agree(self, kind: str) -> None:
-        """Answer yes to its question, if that is of this kind. To answer no, cancel it."""
-        if (question := self._question) and question.kind == kind:
-            self._question = None
-            self._agreed.set()
-
-    def status(self, seen: int) -> dict[str, Any]:
-        """How it stands, with the frames that are new to a browser that has `seen` so many."""
-        state, count, latest = self.state, self._count, self._latest
-        if state == "waiting" and self.cancelled:
-            state = "cancelled"
-        frames = [as_url(latest.pixels, side=_LIVE_SIDE)] if latest and count > seen else self._frames[seen:count]
-        shown = {"question": self._question and vars(self._question), "live": self.live}
-        return {"state": state, "count": count, "frames": frames, **shown, **vars(self._progress), **self._outcome}
-
-    def run(self) -> None:
-        self.state = "running"
-        _on_this_thread.job = self
-        try:
-            if self.cancelled:
-                raise CancelledError
-            self._progress = Progress("Starting")
-            with answering(self._ask):
-                self._outcome, state = {"result": self._work(self)}, "done"
-        except Exception as error:
-            if not (self.cancelled or isinstance(error, JostleError)):
-                logging.getLogger(__name__).exception("A job failed")
-                error = JostleError("something went wrong; the studio's terminal has the details")
-            self._outcome, state = {"error": for_visitor(error)}, "cancelled" if self.cancelled else "failed"
-        self._latest, self._question, self.state = None, None, state
-
-    def _ask(self, question: Question) -> bool:
-        self._agreed.clear()
-        self._question, self._progress = question, Progress("Waiting for your answer")
-        deadline = time.monotonic() + _ANSWER_SECONDS
-        while not self._agreed.wait(_PATIENCE_SECONDS / 4):
-            if self.cancelled:
-                raise CancelledError
-            if time.monotonic() > deadline:
-                raise InputError(f"{question.text}. Nobody answered, so it was not begun; start it again")
-        return True
+_TICK_SECONDS = 0.1
+_PATIENCE_SECONDS = 0.3  # for a cancelled job to stop by itself
+_MEASURE_SECONDS = 2.0
+_READ_SECONDS = 600  # that an outcome is kept once it has been read, since an answer can go astray
+_READ_JOBS = 16  # of each visitor
 
 
 class Runner:
     def __init__(self) -> None:
-        self._thread = ThreadPoolExecutor(1, "job")
+        hosting = Hosting.from_environment()
+        _ = hosting.limits, hosting.backbones  # A wrong setting stops the server, and not each request.
         self._jobs: dict[str, Job] = {}
-        self._lock = threading.Lock()
+        self._waiting: list[Job] = []
+        self._running: Job | None = None
+        self._round_began = math.inf
+        """The previews that were queued before this go ahead of the next other job."""
+        self._changed = threading.Condition()
+        self._closed = threading.Event()
+        self._threads = [
+            threading.Thread(target=self._work, name="job", daemon=True),
+            threading.Thread(target=self._repeat, args=[self._watch, _TICK_SECONDS], daemon=True),
+            threading.Thread(target=self._repeat, args=[self._measure, _MEASURE_SECONDS], daemon=True),
+            threading.Thread(target=self._repeat, args=[self._sweep, SWEEP_SECONDS], daemon=True),
+        ]
+        for thread in self._threads:
+            thread.start()
 
-    def start(self, owner: Workspace, work: Callable[[Job], Any], *, preview: bool = False) -> str:
-        """Queue a job and return its id. It takes the place of the visitor's preview."""
-        job = Job(owner, work, preview=preview)
-        with self._lock:
-            for old in [other for other in self._jobs.values() if other.over][:-_REMEMBERED]:
-                del self._jobs[old.id]
-            for other in self._jobs.values():
-                other.cancelled |= other.preview and other.owner == owner
+    def start(
+        self, owner: Workspace, work: Callable[[Job], Any], *, preview: bool = False, watched: bool = False
+    ) -> str:
+        """Queue a job and return its id, or raise if there is no room. It takes the place of the visitor's preview.
+
+        A job that a page has `watched` ends once nothing asks for its status any more.
+        """
+        if not preview:
+            owner.require_room()
+        job = Job(owner, work, preview=preview, watched=watched)
+        with self._changed:
+            self._require_place(job)
+            for old in [each for each in self._jobs.values() if each.preview and each.owner == owner]:
+                if preview and old.state == "waiting":
+                    job.queued_at = old.queued_at
+                old.stop()
+                old.read_at = min(old.read_at, time.monotonic())
             self._jobs[job.id] = job
-        self._thread.submit(self._run, job)
+            self._waiting.append(job)
+            self._forget_read()
+            self._arrange()
         return job.id
 
     def job(self, owner: Workspace, name: str) -> Job:
@@ -134,35 +79,103 @@ class Runner:
         return job
 
     def cancel(self, job: Job) -> None:
-        job.cancelled = True
-        if not job.preview:
-            threading.Timer(_PATIENCE_SECONDS, self._interrupt, [job]).start()
+        with self._changed:
+            job.stop()
+            self._arrange()
 
     def close(self) -> None:
-        for job in list(self._jobs.values()):
-            job.cancelled = True
-            self._interrupt(job)
-        self._thread.shutdown()
-
-    def _run(self, job: Job) -> None:
-        with self._lock:  # No job begins while the one before is being interrupted.
-            pass
-        job.run()
-
-    def _interrupt(self, job: Job) -> None:
-        """End the worker if the job still waits for it, as it does during a long stage."""
-        with self._lock:
-            if job.state == "running":
+        with self._changed:
+            self._closed.set()
+            for job in self._jobs.values():
+                job.stop()
+            self._arrange()
+            if self._running:
                 worker.interrupt()
+        for thread in self._threads:
+            thread.join()
 
+    def _require_place(self, job: Job) -> None:
+        limits = Hosting.from_environment().limits
+        alike = [each for each in self._jobs.values() if each.preview == job.preview and not each.over]
+        own = [each for each in alike if each.owner == job.owner and (job.preview or not each.cancelled)]
+        if self._closed.is_set():
+            raise BusyError("the studio is stopping; try again once it is back")
+        if len(own) >= limits.visitor_jobs and not job.preview:
+            raise BusyError(
+                f"you have {len(own)} in the queue already, which is this studio's limit; "
+                "wait for a job to end, or cancel one"
+            )
+        if len(alike) - job.preview * len(own) >= limits.queue:
+            raise BusyError(f"the queue is full, with {len(alike)} in it; try again in a minute")
 
-def stop_models_when_cancelled() -> None:
-    """Have torch check between layers whether its thread's job is cancelled: a model sends no events as it runs."""
-    from torch.nn.modules.module import register_module_forward_pre_hook
+    def _arrange(self) -> None:
+        """Rounds of previews take turns with single other jobs, and each kind goes in the order of its arrival."""
+        waiting = sorted((job for job in self._waiting if not job.over), key=lambda job: job.queued_at)
+        previews, others = [job for job in waiting if job.preview], [job for job in waiting if not job.preview]
+        due = sum(job.queued_at <= self._round_began for job in previews)
+        self._waiting = [*previews[:due], *others[:1], *previews[due:], *others[1:]]
+        for place, job in enumerate(self._waiting, bool(self._running)):
+            job.place = place
+        self._changed.notify()
 
-    def check(*_: object) -> None:
-        job = getattr(_on_this_thread, "job", None)
-        if job and job.cancelled and not job.preview:
-            raise CancelledError
+    def _work(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting or self._closed.is_set())
+                if not self._waiting:
+                    return
+                job = self._running = self._waiting.pop(0)
+                job.state, job.place = "running", 0
+                self._round_began = min(self._round_began, time.monotonic()) if job.preview else math.inf
+                self._arrange()
+            job.run()
+            with self._changed:  # So no job begins while the one before is being interrupted.
+                self._running = None
+                self._arrange()
 
-    register_module_forward_pre_hook(check)
+    def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
+        while not self._closed.wait(seconds):
+            try:
+                chore()
+            except Exception:
+                logging.getLogger(__name__).exception("The queue's upkeep failed")
+
+    def _watch(self) -> None:
+        with self._changed:
+            for each in filter(None, [*self._waiting, self._running]):
+                each.stop_if_due()
+            self._arrange()
+            if (job := self._running) is None or job.over:
+                return
+            now = time.monotonic()
+            if job.preview and now > job.first_frame_at + PREVIEW_SECONDS:
+                job.cut_short |= any(other.owner != job.owner for other in self._waiting)
+            if now > job.stopped_at + _PATIENCE_SECONDS and (job.overdue or not job.preview):
+                worker.interrupt()  # It still waits for the worker, as it does during a long stage.
+
+    def _measure(self) -> None:
+        if (job := self._running) and not job.preview:
+            try:
+                job.owner.require_room()
+            except FullError as error:
+                with self._changed:
+                    job.stop(str(error))
+
+    def _sweep(self) -> None:
+        with self._changed:
+            self._forget_read()
+            jobs = list(self._jobs.values())
+        disk.sweep(busy=frozenset(job.owner.folder for job in jobs if not job.over))
+        for job in jobs:
+            if job.over and not job.owner.folder.exists():
+                with self._changed:
+                    self._jobs.pop(job.id, None)
+
+    def _forget_read(self) -> None:
+        """An outcome that its visitor has not read lasts as long as their files."""
+        newer, now = Counter[Workspace](), time.monotonic()
+        for job in reversed(list(self._jobs.values())):
+            if job.over and job.read_at < math.inf:
+                newer[job.owner] += 1
+                if newer[job.owner] > _READ_JOBS or now > job.read_at + _READ_SECONDS:
+                    del self._jobs[job.id]

@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Body
 
-from app.studio.arguments import Given, Jobs, Visitor
+from app.studio.arguments import Given, Jobs, Reading, Visitor
+from app.studio.hosting import Hosting
 from app.studio.jobs import Job
 from app.studio.warming import import_models
 from app.studio.workspace import Workspace, for_visitor, inside
@@ -39,7 +40,7 @@ class Overrides(Document):
 
 def choices() -> dict[str, Any]:
     """Of the hosted planner, only what a visitor must know to agree to it. The rest of an address can hold secrets."""
-    if not (model := _hosted_model()):
+    if not ((model := _hosted_model()) and Hosting.from_environment().allows("hosted")):
         return {"hosted": None}
     from pipelines.planner.hosted.server import OPENAI
 
@@ -65,6 +66,7 @@ def _hosted() -> "HostedPlanner":
 
     if not _hosted_model():
         raise InputError("this studio has no hosted planner; its owner can set JOSTLE_HOSTED_MODEL")
+    Hosting.from_environment().require("hosted", because="The hosted planner spends its owner's key")
     return HostedPlanner(_hosted_model())
 
 
@@ -86,11 +88,11 @@ def start_plan(
         made = plan_scene(given, planner, subject=subject, on_progress=job.report)
         return _kept(visitor, _folder(visitor) / secrets.token_hex(8), given, made)
 
-    return runner.start(visitor, plan)
+    return runner.start(visitor, plan, watched=True)
 
 
 @routes.post("/plans/{name}")
-def revise_plan(visitor: Visitor, name: str, scene: Given, overrides: Given) -> Any:
+def revise_plan(visitor: Visitor, name: str, scene: Given, overrides: Given, _: Reading) -> Any:
     """`scene` is the one that was planned for, with whatever the visitor has set since."""
     return _revision(visitor, name, scene)(**dict(checked(Overrides, overrides, source="plan")))
 
@@ -98,7 +100,7 @@ def revise_plan(visitor: Visitor, name: str, scene: Given, overrides: Given) -> 
 @routes.post("/plans/{name}/rehearse")
 def start_rehearsal(runner: Jobs, visitor: Visitor, name: str, scene: Given) -> str:
     revised = _revision(visitor, name, scene)
-    return runner.start(visitor, lambda job: revised(rehearse=True, on_progress=job.report))
+    return runner.start(visitor, lambda job: revised(rehearse=True, on_progress=job.report), watched=True)
 
 
 def _folder(visitor: Workspace) -> Path:
@@ -125,9 +127,10 @@ def _kept(visitor: Workspace, file: Path, given: Scene, plan: "Plan") -> dict[st
     from pipelines.planner.scenes import to_scene
 
     scene = visitor.adopt(to_scene(given, plan))
-    file.write_text(plan.model_dump_json(), encoding="utf-8")
+    visitor.write(file, plan.model_dump_json().encode())
     return plan.model_dump(mode="json", exclude={"objects", "placement", "trials"}) | {
         "id": file.name,
+        "planner": for_visitor(plan.planner),
         "scene": scene,
         "actions": list(ACTIONS),
         "names": [body.name for body in plan.objects],

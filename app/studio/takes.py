@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from app.studio.sprites import as_url
-from app.studio.workspace import Workspace, inside
+from app.studio.workspace import Workspace, for_visitor, inside
 from components.plots import still_over_time
 from pipelines import job
 from pipelines.arrays import Pixels
@@ -78,7 +78,7 @@ class Take:
         cls, workspace: Workspace, data: Any, on_event: Callable[[Event], object], judge: Judge | None = None
     ) -> Self:
         """Render the browser's scene as the visitor's next take."""
-        take = cls(workspace, Result(workspace.takes / secrets.token_hex(6)))
+        take = cls(workspace, Result(workspace.takes / secrets.token_hex(8)))
         frames = take._frames
 
         def watch(event: Event) -> None:
@@ -88,21 +88,10 @@ class Take:
 
         try:
             job.render(workspace.scene(data), take.result.folder, on_event=watch, judge=judge)
+            take._describe(data)
         except BaseException:
             take.delete()
             raise
-        report = json.loads(take.result.report.read_bytes())
-        details, still = report["details"], report["still"]
-        take._note(
-            id=take.result.folder.name,
-            number=1 + max((card["number"] for card in cls.cards(workspace)), default=0),
-            scene=data,
-            seconds=report["total_seconds"],
-            scores=still["scores"],
-            chosen_by=still["chosen_by"],
-            notes=list(filter(None, [details.get("note"), *details.get("notes", ()), *still["notes"]])),
-            **take._still(report["still_frame"], read_picture(take.result.still)),
-        )
         return take
 
     @property
@@ -122,7 +111,9 @@ class Take:
 
     def pick_still(self, frame: int) -> None:
         pixels = self._frames.read(frame)
-        write_png(self.result.still, pixels)
+        with self.workspace.scratch() as scratch:
+            write_png(scratch / "still.png", pixels)
+            (scratch / "still.png").replace(self.result.still)
         self._note(**self._still(frame, pixels))
 
     def score(self) -> None:
@@ -131,6 +122,7 @@ class Take:
         self._note(score={"drawn": score is not None, **(score.summary() if score else {})})
 
     def delete(self) -> None:
+        self._card_file.unlink(missing_ok=True)
         shutil.rmtree(self.result.folder, ignore_errors=True)
 
     @property
@@ -145,7 +137,22 @@ class Take:
     def _still(frame: int, pixels: Pixels) -> dict[str, Any]:
         return {"still": frame, "size": pixels.shape[1::-1], "thumbnail": as_url(pixels, side=_THUMBNAIL_SIDE)}
 
+    def _describe(self, data: Any) -> None:
+        """Write its card, without which it is no take."""
+        report = json.loads(self.result.report.read_bytes())
+        details, still = report["details"], report["still"]
+        notes = filter(None, [details.get("note"), *details.get("notes", ()), *still["notes"]])
+        self._note(
+            id=self.result.folder.name,
+            number=1 + max((card["number"] for card in self.cards(self.workspace)), default=0),
+            scene=data,
+            seconds=report["total_seconds"],
+            scores=still["scores"],
+            chosen_by=still["chosen_by"],
+            notes=list(map(for_visitor, notes)),
+            **self._still(report["still_frame"], read_picture(self.result.still)),
+        )
+
     def _note(self, **facts: object) -> None:
-        draft = self.result.folder / secrets.token_hex(8)
-        draft.write_text(json.dumps((self.card if self._card_file.exists() else {}) | facts), encoding="utf-8")
-        draft.replace(self._card_file)
+        card = (self.card if self._card_file.exists() else {}) | facts
+        self.workspace.write(self._card_file, json.dumps(card).encode())

@@ -2,15 +2,18 @@
 
 import tempfile
 import threading
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 
-from app.studio.jobs import Job, Runner, stop_models_when_cancelled
+from app.studio.jobs import Job, Runner
+from app.studio.stopping import check_between_layers
 from app.studio.workspace import Workspace
 from pipelines import job, worker
+from pipelines.errors import JostleError
 from pipelines.media import write_png
 from pipelines.scene import parse_scene
 
@@ -21,8 +24,9 @@ LOADING = threading.RLock()
 @cache
 def warm_up(runner: Runner) -> None:
     worker.start()
-    runner.start(Workspace("nobody"), _rehearse)
-    threading.Thread(target=_import_the_model, daemon=True).start()
+    with suppress(JostleError):  # The queue is full, so the worker is warm.
+        runner.start(Workspace("nobody"), _rehearse)
+    threading.Thread(target=import_models, daemon=True).start()
 
 
 def import_models(*modules: str) -> None:
@@ -31,11 +35,7 @@ def import_models(*modules: str) -> None:
         # By the same way in as every click. Two threads that enter torch by different modules break its import.
         for module in ("pipelines.perception.cutouts.sam", *modules):
             import_module(module)
-
-
-def _import_the_model() -> None:
-    import_models()
-    stop_models_when_cancelled()
+        check_between_layers()
 
 
 def _rehearse(rehearsal: Job) -> None:

@@ -3,20 +3,36 @@
 import { receiveFit } from "./fitting.js";
 import { hostedJudges, receivePlan } from "./planning.js";
 import { engine } from "./scene.js";
-import { download, get, post } from "./server.js";
+import { download, get, post, postLast } from "./server.js";
 import { accept, notify, set, state, watchScene } from "./store.js";
 import { addTake } from "./takes.js";
 
 const POLL_MS = 120;
 const PREVIEW_DELAY_MS = 120;
+const RETRY_MS = 1500;
+const RETRIES = 4;
+
+const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** Gives each status of a job to `onstatus`, and returns the last. It stops early once that returns false. */
 async function watch(id, onstatus) {
   for (let seen = 0; ; ) {
-    const status = await get(`jobs/${id}?seen=${seen}`);
+    const status = await statusOf(id, seen);
     seen = status.count;
+    if (status.place) status.stage = `In the queue: ${status.place} ahead of you`;
     if (onstatus(status) === false || !["waiting", "running"].includes(status.state)) return status;
-    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    await pause(POLL_MS * (status.place > 1 ? 5 : 1));
+  }
+}
+
+/** A job outlasts a moment without a connection. */
+async function statusOf(id, seen, retries = RETRIES) {
+  try {
+    return await get(`jobs/${id}?seen=${seen}`);
+  } catch (error) {
+    if (!(error.passing && retries)) throw error;
+    await pause(RETRY_MS);
+    return statusOf(id, seen, retries - 1);
   }
 }
 
@@ -40,11 +56,10 @@ export async function run(kind, begin, context, aside = false) {
     const id = await begin();
     set({ job: { ...state.job, id } });
     if (state.job.cancelled) cancelJob();
-    const ending = await watch(id, ({ stage, done, total, count, frames, question, live }) =>
-      set({
-        job: { ...state.job, question, live, stage, done, total, count, frame: frames.at(-1) ?? state.job.frame },
-      }),
-    );
+    const ending = await watch(id, ({ stage, place, done, total, count, frames, question, live }) => {
+      const frame = frames.at(-1) ?? state.job.frame;
+      set({ job: { ...state.job, question, live, stage, place, done, total, count, frame } });
+    });
     if (ending.state === "failed") notify(ending.error);
     else if (ending.state === "cancelled") notify("Cancelled.", "tip");
     else finish(ending.result, state.job);
@@ -125,6 +140,11 @@ async function preview() {
     update({ error: error.message });
   }
 }
+
+// The server then ends them, unless this was a reload and the page asks after its job again.
+window.addEventListener("pagehide", () => {
+  for (const job of [state.job, state.preview]) if (job?.id) postLast(`jobs/${job.id}/leave`);
+});
 
 watchScene(() => {
   if (state.preview) openPreview();

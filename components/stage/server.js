@@ -8,7 +8,9 @@ export const offered = {};
 let root = null;
 
 export const shared = (path) => new URL(path, root).href;
-export const mine = (path) => shared(`visitors/${state.token}/${path}`);
+/** The address of one of the visitor's files. It does not hold their token, so it may be copied or logged. */
+export const link = (path) => shared(`links/${offered.home}/${path}`);
+const mine = (path) => shared(`mine/${path}`);
 
 export async function connect(address) {
   root = address;
@@ -23,24 +25,30 @@ export const warmUp = () => request(shared("warm"), {});
 export const get = (path) => request(mine(path));
 export const post = (path, body = {}) => request(mine(path), body);
 
+/** Arrives even if the page is being closed. */
+export const postLast = (path) => request(mine(path), {}, { keepalive: true }).catch(() => {});
+
 export function upload(path, file) {
   return request(mine(`${path}?${new URLSearchParams({ name: file.name })}`), file);
 }
 
-async function request(url, body) {
-  const json = { headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(url, body && { method: "POST", ...(body instanceof Blob ? { body } : json) }).catch(
-    () => {
-      throw new Error("The studio is not answering. Start it again; your work is kept.");
-    },
-  );
+async function request(url, body, options = {}) {
+  const isJson = body && !(body instanceof Blob);
+  const headers = { "X-Visitor": state.token, ...(isJson && { "Content-Type": "application/json" }) };
+  const sent = body && { method: "POST", body: isJson ? JSON.stringify(body) : body };
+  const response = await fetch(url, { headers, ...sent, ...options }).catch(() => {
+    const remedy = offered.public ? "Try again in a while" : "Start it again";
+    throw Object.assign(new Error(`The studio is not answering. ${remedy}; your work is kept.`), { passing: true });
+  });
   const answer = await response.json().catch(() => null);
-  if (!response.ok) throw new Error(answer?.error ?? `The studio could not do that (${response.status}).`);
-  return answer;
+  if (response.ok) return answer;
+  // An answer without our words comes from a proxy on the way.
+  const error = new Error(answer?.error ?? `The studio could not do that (${response.status}).`);
+  throw Object.assign(error, { passing: !answer?.error });
 }
 
 export function download(path, name = "") {
-  Object.assign(document.createElement("a"), { href: mine(path), download: name }).click();
+  Object.assign(document.createElement("a"), { href: link(path), download: name }).click();
 }
 
 /** `load` promises the answer. `peek` is for views: it gives the answer if it is there, and else asks for it. */
@@ -75,7 +83,7 @@ export function routeOf(picture, action = "") {
 
 export const pictures = remembered(async (picture) => ({
   ...(await get(routeOf(picture))),
-  url: mine(routeOf(picture, "/shown")),
+  url: link(routeOf(picture, "/shown")),
 }));
 
 export const sprites = remembered(async (picture, selections) => {

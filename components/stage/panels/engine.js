@@ -41,10 +41,12 @@ const setMotion = (field) => (value, gesture) =>
 export function backbonePicker(value, onpick) {
   const titles = Object.entries(offered.backbones).map(([name, { title }]) => [name, title]);
   const traits = offered.backbones[value || usualBackbone()];
-  const size =
-    traits?.download && ` It is a download of ${(traits.download / 1e9).toFixed(1)} GB; you are asked first.`;
+  const size = offered.public
+    ? ""
+    : traits?.download && ` It is a download of ${(traits.download / 1e9).toFixed(1)} GB; you are asked first.`;
+  const barred = Object.keys(offered.backbones).filter((name) => !offered.allowedBackbones.includes(name));
   return [
-    dropdown("Backbone", { "": "Best for this computer", ...Object.fromEntries(titles) }, value, onpick),
+    dropdown("Backbone", { "": "Best for this computer", ...Object.fromEntries(titles) }, value, onpick, { barred }),
     traits &&
       note(
         traits.general

@@ -109,9 +109,13 @@ function request() {
 
 function plannerPicker() {
   const { hosted } = offered;
-  const local = note("No picture leaves this computer. The first plan downloads its models, about 2 GB.");
+  const local = note(
+    offered.public
+      ? "The plan is made on this studio's server, and no picture goes further."
+      : "No picture leaves this computer. The first plan downloads its models, about 2 GB.",
+  );
   if (!hosted) return local;
-  const planners = { false: "On this computer", true: "Hosted" };
+  const planners = { false: offered.public ? "On this server" : "On this computer", true: "Hosted" };
   return [
     segments("Planner", planners, usesHosted(), (on) => chooseHosted(on === "true")),
     usesHosted()

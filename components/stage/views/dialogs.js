@@ -6,7 +6,7 @@ import { pick } from "../files.js";
 import { agreeToJob, cancelJob } from "../jobs.js";
 import { SHORTCUTS } from "../keys.js";
 import { shownTake } from "../playback.js";
-import { mine, offered } from "../server.js";
+import { link, offered } from "../server.js";
 import { set, state } from "../store.js";
 import { tools } from "../tools/index.js";
 import { exportTracks, importTracks } from "../tracks.js";
@@ -70,7 +70,7 @@ function scores() {
   const take = shownTake();
   return (
     take && [
-      h("iframe.chart", { src: mine(`takes/${take.id}/scores`), title: "Each frame's score" }),
+      h("iframe.chart", { src: link(`takes/${take.id}/scores`), title: "Each frame's score" }),
       note(`${CHOSEN_BY[take.chosen_by]} Pause on any other to use that.`),
     ]
   );

@@ -7,7 +7,7 @@ import { centreOf } from "../geometry.js";
 import { outline } from "../marks.js";
 import { attachVideo, interrupt, shownTake, togglePlay } from "../playback.js";
 import { frameBox, fullBox, pictureOf } from "../scene.js";
-import { mine, pictures } from "../server.js";
+import { link, pictures } from "../server.js";
 import { set, state } from "../store.js";
 import { showScene } from "../takes.js";
 import { resultSize } from "../tools/frame.js";
@@ -76,7 +76,7 @@ function player(take) {
   show(`take ${take.size}`, take.size);
   const video = {
     key: take.id,
-    src: mine(`takes/${take.id}/video.mp4`),
+    src: link(`takes/${take.id}/video.mp4`),
     loop: true,
     playsinline: true,
     mounted: attachVideo,
@@ -160,7 +160,7 @@ function status() {
       h("i.spinner"),
       job.cancelled ? "Cancelling" : job.stage,
       count,
-      meter,
+      !job.place && meter,
     );
   }
   const message = waits[0]?.message;
