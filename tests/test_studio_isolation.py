@@ -123,7 +123,7 @@ def test_no_malformed_request_is_a_fault_of_the_servers(studio, guest):
     names = ["scene", "view", "selections", "points", "names", "kind", "size", "take", "target", "blur", "prompt"]
     names += ["seed", "name", "video", "speed", "subject", "overrides", "frame", "token"]
     values = ["NaN", "[]", "null", "1" * 400, '"\\ud800"', json.dumps(long), '{"\\ud800": 1}', "[" * 300 + "]" * 300]
-    values += ['{"background": ' + "[" * 300 + "]" * 300 + "}", f'{{"background": "{picture}", "objects": NaN}}']
+    values += ['{"background": ' + "[" * 300 + "]" * 300 + "}", f'{{"background": "{picture}", "frames": NaN}}']
     bodies = ["{" + ",".join(f'"{name}": {value}' for name in names) + "}" for value in values]
     bodies += ["[" * 100_000, "[]", "\xff", ""]
     paths = [path[6:] for path, verbs in studio[0].app.openapi()["paths"].items() if "post" in verbs and "mine" in path]
