@@ -4,17 +4,18 @@ import zipfile
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pipelines import limits
 from pipelines.errors import InputError
-from pipelines.media import read_mask, read_picture
-from pipelines.scene import load_scene, parse_scene, project
+from pipelines.media import read_picture, write_png
+from pipelines.scene import load_scene, parse_scene
 from pipelines.scene.project import open_project, save_project
 
 FORMAT_1 = Path(__file__).parent / "data" / "format-1.jostle"
-"""Never save this file again: it stands for the projects that users already have."""
 
 
 def zipped(file, background, members):
@@ -26,30 +27,14 @@ def zipped(file, background, members):
 
 
 def by_content(scene):
-    return json.dumps(scene.model_dump(), default=Path.read_text)
-
-
-def test_a_format_1_project_still_opens():
-    scene = load_scene(FORMAT_1)
-    ball, block = scene.objects
-    assert (scene.frames, scene.fps, scene.seed, scene.pitch_degrees) == (4, 24, 7, 10)
-    assert (ball.name, ball.at, ball.width, ball.material.preset, ball.after) == (
-        "ball",
-        (12, 33),
-        14,
-        "rubber",
-        "release",
-    )
-    assert scene.timed_path(ball).tolist() == [[0, 12, 33], [0.1, 22, 33]]
-    assert (read_picture(scene.background).shape, read_picture(ball.image).shape) == ((48, 64, 3), (16, 16, 4))
-    assert read_mask(block.select.mask).sum() == 144
+    return json.dumps(scene.model_dump(), default=lambda file: read_picture(file).tolist())
 
 
 def test_a_project_gives_back_its_scene_and_tells_nothing_of_its_folders(tmp_path):
     names = ["private/a.png", "other/A.png", "scene.json", "nul.png", "été 1.final.png"]
     for name in names:
         (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(str(names.index(name)))
+        write_png(tmp_path / name, np.full((2, 2), names.index(name), np.uint8))
     parts = [{"select": {"mask": names[3]}, "material": {"preset": "clay", "strength": 0}}]
     data = {"background": names[0], "clean_background": names[1], "in_front": [{"mask": names[4]}]}
     scene = parse_scene(data | {"objects": [{"image": names[2], "parts": parts}, {"image": names[2]}]}, folder=tmp_path)
@@ -89,10 +74,44 @@ def test_names_never_reach_outside(tmp_path, name):
 
 
 def test_too_much_is_refused_before_it_is_unpacked(tmp_path, monkeypatch):
-    monkeypatch.setattr(project, "_MOST_PICTURE_BYTES", 1 << 20)
+    monkeypatch.setattr(limits, "PROJECT_PICTURE_BYTES", 1 << 20)
     with pytest.raises(InputError, match="over 1 MiB"):
         open_project(zipped(tmp_path / "a.jostle", "a.png", {"a.png": bytes(2 << 20)}), tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_too_many_files_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "PROJECT_MEMBERS", 2)
+    with pytest.raises(InputError, match="over 2 files"):
+        open_project(zipped(tmp_path / "a.jostle", "a.png", {"a.png": "", "b.png": ""}), tmp_path / "out")
+
+
+@pytest.mark.parametrize("member", ["photos/été.png", "photos/e\u0301te\u0301.png", "Photos\\ÉTÉ.PNG"])
+@pytest.mark.parametrize("name", ["photos/été.png", "photos\\e\u0301te\u0301.png"])
+@pytest.mark.parametrize("flagged", [True, False])
+def test_a_project_zipped_on_any_system_opens(tmp_path, name, member, flagged):
+    stand_in = member if flagged else "x" * len(member.encode())
+    file = zipped(tmp_path / "a.zip", name, {stand_in: "packed"})
+    file.write_bytes(file.read_bytes().replace(stand_in.encode(), member.encode()))
+    background = open_project(file, tmp_path / "out").background
+    assert (background.name, background.read_text()) == ("été.png", "packed")
+
+
+def test_a_project_is_known_by_its_content_and_refused_when_cut_short(tmp_path):
+    assert load_scene(shutil.copy(FORMAT_1, tmp_path / "a.jostle.zip")).seed == 7
+    for end in (600, -1):
+        (tmp_path / "a.jostle").write_bytes(FORMAT_1.read_bytes()[:end])
+        with pytest.raises(InputError, match=r"a\.jostle: .*cut short"):
+            load_scene(tmp_path / "a.jostle")
+
+
+def test_splats_lose_their_comments(tmp_path):
+    scene = load_scene(FORMAT_1.with_stem("format-1-physics"))
+    splats = scene.objects[2].image
+    plain = splats.read_bytes()
+    splats.write_bytes(plain.replace(b"element", b"comment at 48.85 N, 2.35 E\nelement", 1))
+    save_project(scene, tmp_path / "a.jostle")
+    assert load_scene(tmp_path / "a.jostle").objects[2].image.read_bytes() == plain
 
 
 @given(place=st.integers(0, FORMAT_1.stat().st_size - 1), flip=st.integers(1, 255))

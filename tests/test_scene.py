@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from pipelines import limits
 from pipelines.errors import InputError
+from pipelines.media import write_png
 from pipelines.scene import PRESETS, Framing, Material, Scene, Tracks, load_scene, parse_scene
 
 
@@ -18,7 +22,7 @@ def scene_with(item=None, **keys):
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("scene")
     for name in ("photo.png", "été 1.png", "mask.png"):
-        (folder / name).touch()
+        write_png(folder / name, np.zeros((1, 1), bool))
     return folder
 
 
@@ -54,6 +58,46 @@ def test_file_names_are_found_beside_the_scene(folder, encoding):
     scene = load_scene(folder / "scene.json")
     assert scene.files == {(folder / name).resolve() for name in ("photo.png", "été 1.png", "mask.png")}
     assert [item.inserted for item in scene.objects] == [True, False]
+
+
+@pytest.mark.parametrize("stored", ["été 1.png", "e\u0301te\u0301 1.png"])
+@pytest.mark.parametrize("name", ["photos/été 1.png", "photos/e\u0301te\u0301 1.png", ".\\Photos\\été 1.PNG"])
+def test_names_written_on_another_system_are_found(tmp_path, stored, name):
+    (tmp_path / "photos").mkdir()
+    (file := tmp_path / "photos" / stored).touch()
+    assert parse_scene({"background": name, "objects": [{}]}, folder=tmp_path).background.samefile(file)
+
+
+def _selected(**keys):
+    return {"objects": [{"select": {"point": [1, 1], **keys}}]}
+
+
+@pytest.mark.parametrize(
+    ("most", "keys"),
+    [
+        (limits.OBJECTS, lambda n: {"objects": [{}] * n}),
+        (limits.PARTS, lambda n: {"objects": [{"parts": [{"select": {"point": [1, 1]}}] * n}]}),
+        (limits.PATH_POINTS, lambda n: {"objects": [{"path": [[1, 1]] * n}]}),
+        (limits.STROKES, lambda n: _selected(brush=[{"points": [[1, 1]], "radius": 1}] * n)),
+        (limits.STROKE_POINTS, lambda n: _selected(brush=[{"points": [[1, 1]] * n, "radius": 1}])),
+        (limits.NAME_LETTERS, lambda n: {"objects": [{"name": "a" * n}]}),
+        (limits.PROMPT_LETTERS, lambda n: {"prompt": "[" * n}),
+        (limits.FRAMES, lambda n: {"frames": n}),
+        (limits.RESULT_SIDE, lambda n: {"size": [n, n]}),
+    ],
+)
+def test_a_limit_can_be_reached_and_not_passed(folder, most, keys):
+    (folder / "full.json").write_text(json.dumps(FULL | keys(most)))
+    assert load_scene(folder / "full.json").view == 40
+    assert str(most) in refusal(folder, FULL | keys(most + 1)).replace(",", "")
+
+
+def test_the_manual_states_every_limit():
+    manual = (Path(__file__).parents[1] / "docs" / "files.md").read_text(encoding="utf-8")
+    stated = set(re.findall(r"\d[\d,]*\d|\d", manual))
+    for name, value in vars(limits).items():
+        if name.isupper() and name != "MIB":
+            assert f"{value // limits.MIB if name.endswith('BYTES') else value:,}" in stated, name
 
 
 def test_a_scene_survives_being_saved(folder):
@@ -173,13 +217,14 @@ def test_a_fault_in_an_object_is_named(folder, change, words):
     ("content", "cause"),
     [
         (b'{\n"frames": 1,,}', "line 2"),
-        (b"", "not valid JSON"),
+        (b"", "is empty"),
+        (b'{"frames": [1, ', "ends too early"),
         (b'{"fps": 1, "fps": 2}', "key 'fps' is used 2 times"),
         (b"\x89PNG\r\n\x1a\n\xff", "not a scene file"),
-        (b"[" * 100_000, "not a scene file"),
+        (b"[" * 100_000, "nested over 64 deep"),
         (b"[]", "should be an object"),
     ],
-    ids=["comma", "empty", "repeat", "picture", "deep", "list"],
+    ids=["comma", "empty", "cut", "repeat", "picture", "deep", "list"],
 )
 def test_a_file_that_is_no_scene_is_refused(folder, content, cause):
     assert cause in refusal(folder, content)

@@ -1,4 +1,4 @@
-"""Video files as the user sees them: upright, with square pixels, in RGB, and one frame in memory at a time."""
+"""Video files as the user sees them: upright, with square pixels, in sRGB, and one frame in memory at a time."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,15 +9,24 @@ from typing import Self
 import av
 import numpy as np
 from av.container import InputContainer
+from av.stream import Disposition
 from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 
+from pipelines import inputs, limits
 from pipelines.arrays import Floats, Ints, Pixels
 from pipelines.errors import InputError
+from pipelines.media.colour_tags import ColourTags
+from pipelines.media.video_ends import is_cut_short
 
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".gif", ".mpg", ".mpeg", ".ts", ".mts", ".ogv")
 
 # FFmpeg opens more, but some of those are playlists, which would make it read other files and addresses.
-_CONTAINERS = "mov,matroska,avi,gif,mpeg,mpegts,ogg"
+_OPTIONS = {
+    "format_whitelist": "mov,matroska,avi,gif,mpeg,mpegts,ogg",
+    "protocol_whitelist": "file",
+    "max_pixels": str(limits.VIDEO_PIXELS),
+}
+_VIDEO = inputs.Input("video", (inputs.VIDEO, inputs.GIF), "choose an MP4, MOV or WebM file", limits.VIDEO_BYTES)
 _UNTAGGED = 2
 _UNDECODABLE_FRAMES = 4
 """A video that was cut without encoding it again can hold a few frames that depend on ones it lost."""
@@ -36,15 +45,17 @@ class Clip:
     @classmethod
     def open(cls, path: str | Path) -> Self:
         path = Path(path)
-        with _opened(path) as container:
-            stream = container.streams.video[0]
+        _VIDEO.check(path)
+        with _opened(path) as (container, stream):
+            _check(path, container, stream)
             first = next(container.decode(stream), None)
             if first is None:
                 raise InputError(f"{path}: the video has no frames; export it again")
-            size = round(first.width * (stream.sample_aspect_ratio or 1)), first.height
+            size = max(1, round(first.width * (stream.sample_aspect_ratio or 1))), first.height
+            _check_size(path, *size)
             nominal = float(stream.guessed_rate or 25)
-        with _opened(path) as container:
-            times = _frame_times(container, path, nominal)
+        with _opened(path) as (container, stream):
+            times = _frame_times(container, stream, path, nominal)
         even = np.arange(len(times)) / nominal
         size = size[::-1] if _orientation(first)[0] else size
         if np.abs(times - even).max() < 0.25 / nominal:  # Some containers round times to the millisecond.
@@ -68,8 +79,7 @@ class Clip:
     def frames(self, size: tuple[int, int] | None = None, indices: Iterable[int] | None = None) -> Iterator[Pixels]:
         """(h, w, 3) frames, stretched to `size`. `indices` may skip and repeat frames, but not go back."""
         reformatter = VideoReformatter()
-        with _opened(self.path) as container:
-            stream = container.streams.video[0]
+        with _opened(self.path) as (container, stream):
             stream.codec_context.thread_type = "AUTO"
             decoded = container.decode(stream)
             frame, reached = next(decoded), 0
@@ -83,29 +93,56 @@ class Clip:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[InputContainer]:
+def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     try:
         # FFmpeg would read a relative name with a colon in it as an address.
-        with av.open(str(path.absolute()), options={"format_whitelist": _CONTAINERS}) as container:
-            if not container.streams.video:
-                raise InputError(f"{path}: there is no picture in this file; choose a video")
-            yield container
+        with av.open(str(path.absolute()), options=_OPTIONS) as container:
+            moving = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
+            if not moving:
+                raise InputError(f"{path}: there is no picture in this file, or it is cut short; choose a whole video")
+            if moving[0].codec_context is None:
+                raise InputError(f"{path}: its codec is unknown, or it is cut short; export it again as H.264")
+            moving[0].codec_context.options["max_pixels"] = _OPTIONS["max_pixels"]
+            yield container, moving[0]
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(f"{path}: cannot read the video ({error.strerror}); check its name") from error
     except av.FFmpegError as error:
-        raise InputError(f"{path}: not a video, or a damaged one; export it again as MP4, MOV or WebM") from error
+        raise InputError(
+            f"{path}: not a video, or one that is damaged or cut short; export it again as MP4, MOV or WebM"
+        ) from error
 
 
-def _frame_times(container: InputContainer, path: Path, nominal_fps: float) -> Floats:
+def _check(path: Path, container: InputContainer, stream: av.VideoStream) -> None:
+    _check_size(path, stream.codec_context.width, stream.codec_context.height)
+    _check_length(path, len(stream.index_entries))
+    if is_cut_short(path, container):
+        raise _cut_short(path)
+
+
+def _check_size(path: Path, width: int, height: int) -> None:
+    if width * height > limits.VIDEO_PIXELS:
+        raise InputError(f"{path}: {width}x{height} is over {limits.VIDEO_PIXELS:,} pixels a frame; scale it down")
+
+
+def _check_length(path: Path, frames: int) -> None:
+    if frames > limits.VIDEO_FRAMES:
+        raise InputError(f"{path}: the video has over {limits.VIDEO_FRAMES:,} frames; trim it")
+
+
+def _cut_short(path: Path) -> InputError:
+    return InputError(f"{path}: the video is cut short; copy or export it again")
+
+
+def _frame_times(container: InputContainer, stream: av.VideoStream, path: Path, nominal_fps: float) -> Floats:
     """Read from the packets, without decoding them."""
-    stream = container.streams.video[0]
     stamps, stored = [], 0
     for packet in container.demux(stream):
         stored += bool(packet.size) and not packet.is_corrupt
+        _check_length(path, stored)
         if packet.size and not packet.is_discard:
             stamps.append(packet.pts)
-    if "mp4" in container.format.name and stored < len(stream.index_entries):
-        raise InputError(f"{path}: the video is cut short after {stored} frames; copy or export it again")
+    if not stamps or ("mp4" in container.format.name and stored < len(stream.index_entries)):
+        raise _cut_short(path)
     if None in stamps or len(set(stamps)) < len(stamps) or stream.time_base is None:
         return np.arange(len(stamps)) / nominal_fps
     times = np.sort(np.array(stamps, np.float64)) * float(stream.time_base)
@@ -127,14 +164,17 @@ def _upright_rgb(
     width, height = size[::-1] if swap else size
     # Players take an untagged video for BT.709 if it is high definition. FFmpeg alone would take it for BT.601.
     guess_709 = frame.colorspace == _UNTAGGED and (frame.width >= 1280 or frame.height > 576)
+    tags = ColourTags(frame.color_primaries, frame.color_trc)
     pixels = reformatter.reformat(
         frame,
         width,
         height,
-        "rgb24",
+        "rgb24" if tags.plain else "rgb48le",
         src_colorspace=Colorspace.ITU709 if guess_709 else None,
         src_color_range=frame.color_range,
         interpolation=Interpolation.AREA if width <= frame.width else Interpolation.BICUBIC,
         threads=1,
     ).to_ndarray()
+    if not tags.plain:
+        pixels = tags.to_srgb(pixels)
     return np.ascontiguousarray((pixels.swapaxes(0, 1) if swap else pixels)[::step_y, ::step_x], np.uint8)

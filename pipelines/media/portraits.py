@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from pipelines.arrays import Pixels
 from pipelines.media import pictures
+from pipelines.media.splat_header import check_splats, is_splats
 
 if TYPE_CHECKING:
     from pipelines.scene.document import Orientation
@@ -14,8 +15,9 @@ if TYPE_CHECKING:
 
 def read_picture(path: str | Path, orientation: Orientation | None = None) -> Pixels:
     """(h, w, 3), or (h, w, 4) if any pixel is transparent. Gaussian splats are shown from the front."""
-    if Path(path).suffix.lower() != ".ply":
+    if not is_splats(Path(path)):
         return pictures.read_picture(path)
+    check_splats(Path(path))
     from pipelines.perception.splats.portrait import portrait
 
     return portrait(Path(path), orientation)

@@ -13,9 +13,9 @@ from trimesh.exchange.ply import load_ply
 
 from pipelines.arrays import Floats, Ints, Mask
 from pipelines.errors import InputError
+from pipelines.media.splat_header import SPLATS, check_splats, damaged
 
 _FIRST_HARMONIC = 0.5 / math.sqrt(math.pi)
-_NEEDED = ("f_dc_0", "f_dc_1", "f_dc_2", "opacity", "scale_0", "scale_1", "rot_0", "rot_1", "rot_2", "rot_3")
 _CHUNK = 256  # compressed Gaussians that share their ranges
 _FAINTEST = 1 / 255
 _Element = dict[str, Any]
@@ -59,16 +59,18 @@ class Gaussians:
 
 def read_splats(path: Path) -> Gaussians:
     """All that are valid and can be seen, in the file's axes and units."""
-    elements = _elements(path)
-    vertices = elements["splat"]
+    check_splats(path)
+    # Under another name, the rows are read without being taken for the corners of a mesh.
+    content = SPLATS.read(path).replace(b"element vertex", b"element splat", 1)
     try:
-        if "packed_position" in vertices["properties"]:
-            centres, scales, turns, opacities, colours, rest = _compressed(elements)
-        else:
-            _check_kind(path, elements)
-            centres, scales, turns, opacities, colours, rest = _plain(vertices)
-    except (KeyError, ValueError, IndexError) as error:
-        raise _damaged(path) from error
+        with np.errstate(all="ignore"):
+            elements = load_ply(io.BytesIO(content), skip_materials=True)["metadata"]["_ply_raw"]
+            packed = "packed_position" in elements["splat"]["properties"]
+            centres, scales, turns, opacities, colours, rest = (
+                _compressed(elements) if packed else _plain(elements["splat"])
+            )
+    except (ValueError, LookupError, TypeError) as error:
+        raise damaged(path) from error
     count = rest.shape[1] // 3
     if rest.shape[1] != 3 * (math.isqrt(count + 1) ** 2 - 1):
         raise InputError(f"{path}: {rest.shape[1]} f_rest properties fit no degree of harmonics; export it again")
@@ -81,33 +83,6 @@ def read_splats(path: Path) -> Gaussians:
     axes = Rotation.from_quat(turns[valid], scalar_first=True).as_matrix() * sizes[valid, None]
     harmonics = rest[valid].reshape(len(axes), 3, count).transpose(0, 2, 1)
     return Gaussians(centres[valid], axes, opacities[valid], colours[valid], harmonics, np.eye(3))
-
-
-def _elements(path: Path) -> dict[str, _Element]:
-    try:
-        # Under another name, the rows are read without being taken for the corners of a mesh.
-        content = path.read_bytes().replace(b"element vertex", b"element splat", 1)
-        elements = load_ply(io.BytesIO(content), skip_materials=True)["metadata"]["_ply_raw"]
-    except OSError as error:
-        raise InputError(f"{path}: cannot read the file ({error.strerror}); check its name") from error
-    except (ValueError, KeyError, IndexError, TypeError) as error:
-        raise _damaged(path) from error
-    if not elements.get("splat", {}).get("length"):
-        raise InputError(f"{path}: it holds no Gaussians; export it again")
-    return elements
-
-
-def _damaged(path: Path) -> InputError:
-    return InputError(f"{path}: not a .ply file, or one that is damaged or cut short; export or copy it again")
-
-
-def _check_kind(path: Path, elements: dict[str, _Element]) -> None:
-    missing = [name for name in _NEEDED if name not in elements["splat"]["properties"]]
-    if "scale_0" in missing:
-        kind = "a mesh" if elements.get("face", {}).get("length") else "a plain point cloud"
-        raise InputError(f"{path}: it is {kind}, not 3D Gaussian splats; export it as splats, or use a picture of it")
-    if missing:
-        raise InputError(f"{path}: its Gaussians have no {', '.join(missing)}; export it as a standard 3DGS .ply")
 
 
 def _columns(element: _Element, *names: str, dtype: type = np.float32) -> Any:

@@ -3,11 +3,16 @@
 import csv
 import io
 import json
+import os
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
+from pipelines import inputs, limits
 from pipelines.errors import InputError
 from pipelines.media.clips import VIDEO_SUFFIXES
 from pipelines.metrics.judging import video_at
@@ -15,6 +20,9 @@ from pipelines.scene.parsing import parse_json
 from pipelines.scene.track_files import SUFFIXES
 
 _COLUMNS = "reference and candidate, and if you like method, name and seeds"
+_MANIFEST = inputs.Input("manifest", (), f"give a CSV or JSON file with the columns {_COLUMNS}", limits.MANIFEST_BYTES)
+_MOST_TITLES = 5  # lines above the header that use its words
+_HEADER = re.compile(r"(?i)(?<![^\r\n])(?=[^\r\n]*reference)(?=[^\r\n]*candidate)[^\r\n]*")
 
 
 @dataclass(frozen=True)
@@ -33,7 +41,7 @@ def list_set(reference: Path, candidates: Sequence[Path], *, seeds: Path | None 
     if not candidates:
         return _from_manifest(reference, seeds)
     for folder in (reference, *candidates):
-        if not folder.is_dir():
+        if not os.path.isdir(folder):  # noqa: PTH112  # Path.is_dir raises on a name that is too long.
             raise InputError(f"{folder}: not a folder; with -o, give a manifest alone, or folders of files named alike")
     references = _by_name(reference)
     if not references:
@@ -56,7 +64,8 @@ def _by_name(folder: Path) -> dict[str, list[Path]]:
     for path in sorted(folder.iterdir()):
         usable = video_at(path) if path.is_dir() else path.suffix.lower() in {*SUFFIXES, *VIDEO_SUFFIXES}
         if usable and not path.name.startswith("."):
-            files.setdefault(path.name if path.is_dir() else path.stem, []).append(path)
+            name = unicodedata.normalize("NFC", path.name if path.is_dir() else path.stem)  # macOS parts accents.
+            files.setdefault(name, []).append(path)
     return files
 
 
@@ -68,18 +77,24 @@ def _fault(folder: Path, name: str, files: list[Path]) -> str | None:
 
 def _from_manifest(file: Path, seeds: Path | None) -> list[Entry]:
     entries = []
-    for number, record in enumerate(_records(file), 1):
+    records = _records(file)
+    if len(records) > limits.MANIFEST_ENTRIES:
+        raise InputError(f"{file}: the manifest has over {limits.MANIFEST_ENTRIES:,} entries; split it")
+    for number, record in enumerate(records, 1):
         cells = {str(key).strip().lower(): "" if value is None else str(value).strip() for key, value in record.items()}
         if not {"reference", "candidate"} <= cells.keys():
             raise InputError(f"{file}: not a manifest; it needs the columns {_COLUMNS}")
+        for key in ("method", "name", "reference", "candidate", "seeds"):
+            if len(text := cells.get(key, "")) > limits.PATH_LETTERS or re.search(r"[\0\ud800-\udfff]", text):
+                raise InputError(f"{file}: entry {number}: its {key} is too long, or is not text; correct it")
         lacking = " and ".join(key for key in ("reference", "candidate") if not cells[key])
         entries.append(
             Entry(
                 cells.get("method") or "all",
-                cells.get("name") or Path(cells["reference"]).stem,
-                file.parent / cells["reference"],
-                file.parent / cells["candidate"],
-                file.parent / cells["seeds"] if cells.get("seeds") else seeds,
+                cells.get("name") or unicodedata.normalize("NFC", Path(cells["reference"].replace("\\", "/")).stem),
+                inputs.locate(file.parent, cells["reference"]),
+                inputs.locate(file.parent, cells["candidate"]),
+                inputs.locate(file.parent, cells["seeds"]) if cells.get("seeds") else seeds,
                 f"{file}: entry {number} has no {lacking}; fill it in" if lacking else None,
             )
         )
@@ -89,19 +104,23 @@ def _from_manifest(file: Path, seeds: Path | None) -> list[Entry]:
 
 
 def _records(file: Path) -> list[dict[str, object]]:
-    try:
-        content = file.read_bytes()
-    except OSError as error:
-        raise InputError(f"{file}: cannot read the manifest ({error.strerror}); check its name") from error
+    content = _MANIFEST.read(file)
     if file.suffix.lower() == ".json":
         records = parse_json(content, kind="manifest", source=str(file))
         if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
             raise InputError(f"{file}: not a manifest; it should be a list of objects with the keys {_COLUMNS}")
         return records
     try:
-        text = content.decode(json.detect_encoding(content)).lstrip()
-        delimiter = max(",;\t", key=text.partition("\n")[0].count)
-        rows = list(csv.DictReader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True))
+        text = content.decode(json.detect_encoding(content))
+        for header in islice(_HEADER.finditer(text), _MOST_TITLES):
+            delimiter = max(",;\t|", key=header[0].count)
+            reader = csv.reader(
+                io.StringIO(text[header.start() :], newline=""), delimiter=delimiter, skipinitialspace=True
+            )
+            names = [name.strip().lower() for name in next(reader)]
+            if {"reference", "candidate"} <= set(names):
+                rows = islice((row for row in reader if "".join(row).strip()), limits.MANIFEST_ENTRIES + 1)
+                return [{"reference": "", "candidate": ""} | dict(zip(names, row, strict=False)) for row in rows]
     except (UnicodeDecodeError, csv.Error) as error:
         raise InputError(f"{file}: not a table in UTF-8 text; save the manifest as CSV UTF-8") from error
-    return [row for row in rows if any(str(cell or "").strip() for cell in row.values())]
+    raise InputError(f"{file}: not a manifest; it needs the columns {_COLUMNS}")

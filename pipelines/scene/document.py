@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
+from pipelines import limits
 from pipelines.arrays import Floats
 from pipelines.scene.fields import (
     Box,
@@ -47,7 +48,7 @@ def _number_the_nameless(noun: str, items: object) -> object:
 class Stroke(Document):
     """A brush stroke that corrects a selection."""
 
-    points: tuple[Point, ...] = Field(min_length=1, max_length=10_000)
+    points: tuple[Point, ...] = Field(min_length=1, max_length=limits.STROKE_POINTS, fail_fast=True)
     radius: Length
     erase: bool = False
 
@@ -59,11 +60,11 @@ class Selection(Document):
     box: Box | None = None
     mask: File | None = None
     """A picture in which the thing is white."""
-    add: tuple[Point, ...] = Field(default=(), max_length=100)
+    add: tuple[Point, ...] = Field(default=(), max_length=limits.CLICKS)
     """More points on the thing."""
-    subtract: tuple[Point, ...] = Field(default=(), max_length=100)
+    subtract: tuple[Point, ...] = Field(default=(), max_length=limits.CLICKS)
     """Points that are not on it."""
-    brush: tuple[Stroke, ...] = Field(default=(), max_length=1000)
+    brush: tuple[Stroke, ...] = Field(default=(), max_length=limits.STROKES)
     """Painted last, in this order."""
 
     @model_validator(mode="after")
@@ -124,7 +125,7 @@ class SceneObject(Document):
     material: Material = Material.of("rigid")
     becomes: Change | None = None
     shrink: Shrink = 1
-    parts: tuple[Part, ...] = Field(default=(), max_length=100)
+    parts: tuple[Part, ...] = Field(default=(), max_length=limits.PARTS)
     path: DrawnPath | None = None
     ease: Annotated[Ease, one_of("easing", *get_args(Ease))] = "linear"
     turn: Turns = ()
@@ -143,10 +144,10 @@ class SceneObject(Document):
     """At the start, in pixels per second of video."""
     spin: Number = Field(default=0, ge=-100_000, le=100_000)
     """At the start, in degrees clockwise per second of video."""
-    pokes: tuple[Poke, ...] = Field(default=(), max_length=1000)
-    pins: tuple[Point, ...] = Field(default=(), max_length=200)
-    hinges: tuple[Hinge, ...] = Field(default=(), max_length=20)
-    strings: tuple[String, ...] = Field(default=(), max_length=50)
+    pokes: tuple[Poke, ...] = Field(default=(), max_length=limits.POKES)
+    pins: tuple[Point, ...] = Field(default=(), max_length=limits.PINS)
+    hinges: tuple[Hinge, ...] = Field(default=(), max_length=limits.HINGES)
+    strings: tuple[String, ...] = Field(default=(), max_length=limits.STRINGS)
 
     @field_validator("parts", mode="before")
     @classmethod
@@ -207,13 +208,13 @@ class Scene(Document):
     background: File
     clean_background: File | None = None
     """The same picture without the objects, in place of a filled one."""
-    in_front: tuple[Selection, ...] = Field(default=(), max_length=50)
+    in_front: tuple[Selection, ...] = Field(default=(), max_length=limits.IN_FRONT)
     """Things in the background that hide whatever passes them."""
-    objects: tuple[SceneObject, ...] = Field(max_length=200)
-    frames: Whole = Field(default=80, ge=1, le=100_000)
+    objects: tuple[SceneObject, ...] = Field(max_length=limits.OBJECTS)
+    frames: Whole = Field(default=80, ge=1, le=limits.FRAMES)
     fps: Number = Field(default=30, ge=1, le=1000)
     seed: Whole = Field(default=0, ge=0, lt=2**64)
-    prompt: str = ""
+    prompt: str = Field(default="", max_length=limits.PROMPT_LETTERS)
     crop: Box | None = None
     size: Size | None = None
     engine: Annotated[Engine, one_of("engine", *get_args(Engine))] = "physics"
@@ -232,9 +233,9 @@ class Scene(Document):
     light: KeyLight | None = None
     wind: Wind | None = None
     water: Water | None = None
-    heat: tuple[Heat, ...] = Field(default=(), max_length=20)
-    ledges: tuple[Ledge, ...] = Field(default=(), max_length=50)
-    camera: tuple[CameraKey, ...] = Field(default=(), max_length=1000)
+    heat: tuple[Heat, ...] = Field(default=(), max_length=limits.HEAT_SOURCES)
+    ledges: tuple[Ledge, ...] = Field(default=(), max_length=limits.LEDGES)
+    camera: tuple[CameraKey, ...] = Field(default=(), max_length=limits.CAMERA_KEYS)
     crossing: Annotated[Literal["bump", "pass"], one_of("crossing", "bump", "pass")] = "bump"
     """What two dragged objects do where they meet. With `pass`, the later in the list goes in front."""
     still: Annotated[Literal["action", "likeness"], one_of("still", "action", "likeness")] | None = None

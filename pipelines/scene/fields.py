@@ -10,10 +10,13 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
+from pipelines import limits
+from pipelines.inputs import locate
+
 
 def unknown(what: str, word: object, known: Collection[str]) -> ValueError:
     """The error for a word that is not among the `known` ones."""
-    close = difflib.get_close_matches(str(word).lower(), known, n=1)
+    close = difflib.get_close_matches(str(word)[:100].lower(), known, n=1)
     guess = f" did you mean {close[0]!r}?" if close else ""
     return ValueError(f"unknown {what} {reprlib.repr(word)};{guess} choose from: {', '.join(known)}")
 
@@ -21,7 +24,7 @@ def unknown(what: str, word: object, known: Collection[str]) -> ValueError:
 def refuse_repeats(what: str, words: Iterable[str]) -> None:
     for word, count in Counter(words).items():
         if count > 1:
-            raise ValueError(f"the {what} {word!r} is used {count} times; use it only once")
+            raise ValueError(f"the {what} {reprlib.repr(word)} is used {count} times; use it only once")
 
 
 class Document(BaseModel):
@@ -77,9 +80,13 @@ def _check_corners(box: tuple[float, float, float, float]) -> tuple[float, float
 
 def _locate(name: Path, info: ValidationInfo) -> Path:
     """A name in a scene file is relative to the context's `folder`, and must exist."""
+    if len(str(name)) > limits.PATH_LETTERS or "\0" in str(name):
+        raise ValueError(f"{reprlib.repr(str(name))} cannot be a file's name; check it")
     if info.context is None:
         return name.absolute()
-    file = Path(os.path.realpath(info.context["folder"] / name))
+    file = Path(os.path.realpath(locate(info.context["folder"], name)))
+    if os.path.isdir(file):  # noqa: PTH112
+        raise ValueError(f"{file} is a folder; name a file in it")
     if not os.path.isfile(file):  # noqa: PTH113  # Path.is_file raises on a name that is too long.
         raise ValueError(f"there is no file {file}; check the name, which is relative to the scene file")
     return file
@@ -101,9 +108,9 @@ Box = Annotated[
     AfterValidator(_check_corners),
 ]
 SHORTEST_SIDE = 16
-Side = Annotated[int, Field(ge=SHORTEST_SIDE, le=8192)]
+Side = Annotated[int, Field(ge=SHORTEST_SIDE, le=limits.RESULT_SIDE)]
 Size = Annotated[tuple[Side, Side], shaped("width", "height")]
 Support = Literal["floor", "air"]
 On = Annotated[Support, one_of("support", *get_args(Support))]
-Name = Annotated[str, Field(min_length=1, max_length=200)]
+Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_LETTERS)]
 File = Annotated[Path, AfterValidator(_locate)]

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import AfterValidator, Field
 
+from pipelines import limits
 from pipelines.arrays import Floats
 from pipelines.scene.fields import Coordinate, Number, Seconds, shaped
 
@@ -38,11 +39,14 @@ def _check_rows(rows: Rows) -> Rows:
     return rows
 
 
-DrawnPath = Annotated[tuple[tuple[Coordinate, ...], ...], Field(max_length=100_000), AfterValidator(_check_rows)]
+_Row = Annotated[tuple[Coordinate, ...], Field(max_length=3)]
+DrawnPath = Annotated[
+    tuple[_Row, ...], Field(max_length=limits.PATH_POINTS, fail_fast=True), AfterValidator(_check_rows)
+]
 _Turn = Annotated[tuple[Seconds, Annotated[Number, Field(ge=-100_000, le=100_000)]], shaped("seconds", "degrees")]
 _Scale = Annotated[tuple[Seconds, Annotated[Number, Field(ge=0.05, le=10)]], shaped("seconds", "factor")]
-Turns = Annotated[tuple[_Turn, ...], Field(max_length=10_000), AfterValidator(_check_keys)]
-Scales = Annotated[tuple[_Scale, ...], Field(max_length=10_000), AfterValidator(_check_keys)]
+Turns = Annotated[tuple[_Turn, ...], Field(max_length=limits.PATH_KEYS, fail_fast=True), AfterValidator(_check_keys)]
+Scales = Annotated[tuple[_Scale, ...], Field(max_length=limits.PATH_KEYS, fail_fast=True), AfterValidator(_check_keys)]
 
 
 def with_times(rows: Rows, *, seconds: float) -> Floats:

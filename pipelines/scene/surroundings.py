@@ -7,6 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from pipelines import limits
 from pipelines.scene.fields import Box, Coordinate, Document, Length, Number, On, Point, Seconds, Share
 
 
@@ -68,7 +69,7 @@ class Heat(Document):
 class Ledge(Document):
     """An unseen, fixed surface along a line in the picture. A steep one is a wall."""
 
-    points: Annotated[tuple[Point, ...], Field(min_length=2, max_length=200)]
+    points: Annotated[tuple[Point, ...], Field(min_length=2, max_length=limits.LEDGE_POINTS)]
     on: On | None = None
     """`floor` makes it a wall that stands on the floor along the line. None leaves it to the view."""
 

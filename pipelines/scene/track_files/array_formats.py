@@ -1,12 +1,14 @@
 """Track formats that are NumPy arrays: Wan-Move's, WanGP's, SG-I2V's and ATI's."""
 
 import io
+import zipfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pipelines import limits
 from pipelines.arrays import Floats
 from pipelines.scene.track_files.format import Files, Format, found, without_gaps
 from pipelines.scene.track_files.source import Source
@@ -18,6 +20,7 @@ WAN_FPS = 16
 _UNSEEN = -1
 _ATI_FRAMES = 121
 _ATI_UNITS = 8  # per pixel, and for "visible"
+_PICKLE = b"\x80"  # how torch's older layout begins
 _SGI2V_BOX = 1 / 8  # of the picture's short side
 
 
@@ -90,16 +93,30 @@ def _write_sgi2v(tracks: Tracks, path: Path) -> Files:
     return {path: _npy(np.concatenate([corners, points], axis=1, dtype=np.float32))}
 
 
-def _read_ati(source: Source) -> Tracks:
-    import torch
+def _check_packed(content: bytes) -> None:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        members = archive.infolist()
+    plain = all(member.compress_type in {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED} for member in members)
+    if not plain or sum(member.file_size for member in members) > limits.TRACK_BYTES:
+        raise ValueError("it unpacks to too much")
 
+
+def _read_ati(source: Source) -> Tracks:
     content = source.content
     try:
+        if not content.startswith(_PICKLE):
+            _check_packed(content)  # First, since torch takes seconds to import.
+        import torch
+
         archive = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
+        _check_packed(archive)
         with np.load(io.BytesIO(archive), allow_pickle=False) as arrays:
-            stored = arrays["array"].astype(np.float64, casting="same_kind")
+            stored = np.asarray(arrays["array"])
     except Exception as error:  # Three nested formats, and each fails in its own ways.
-        raise source.fault("not an ATI track file, or a damaged one; save it again from ATI's editor") from error
+        raise source.fault(
+            "not an ATI track file, or one that is too large, damaged or cut short; save it again from ATI's editor"
+        ) from error
+    stored = source.floats(stored)
     if stored.ndim == 4 and stored.shape[0] == _ATI_FRAMES != stored.shape[1]:  # ATI takes frames first too.
         stored = stored.swapaxes(0, 1)
     rows = source.shaped(stored, "tracks", "frames", 1, 3)[:, :, 0] / _ATI_UNITS

@@ -1,7 +1,11 @@
 """Every track format by name, and the two functions that use them."""
 
+import os
 from pathlib import Path
 
+import numpy as np
+
+from pipelines import limits
 from pipelines.errors import InputError
 from pipelines.scene.fields import unknown
 from pipelines.scene.track_files import array_formats, json_formats, text_formats
@@ -21,7 +25,13 @@ def read_tracks(path: str | Path, *, format: str | None = None, size: tuple[int,
     `size` is the picture's (width, height). It is needed where the file does not say it, and ignored where it does.
     """
     source = Source(Path(path), size)
-    return _named(format or _recognise(source)).read(source)
+    with np.errstate(all="ignore"):  # What overflows is refused as too far out.
+        tracks = _named(format or _recognise(source)).read(source)
+    if max(tracks.size) > limits.TRACK_PIXELS:
+        raise source.fault(f"its picture is over {limits.TRACK_PIXELS:,} pixels a side; correct its width and height")
+    if not 1 / limits.TRACK_FPS <= tracks.fps <= limits.TRACK_FPS:
+        raise source.fault(f"no video has {tracks.fps:g} frames a second; correct its fps")
+    return tracks
 
 
 def write_tracks(tracks: Tracks, path: str | Path, *, format: str = "jostle") -> list[Path]:  # noqa: A002
@@ -44,7 +54,7 @@ def _named(name: str) -> Format:
 
 
 def _recognise(source: Source) -> str:
-    if source.path.is_dir():
+    if os.path.isdir(source.path):  # noqa: PTH112  # Path.is_dir raises on a name that is too long.
         fitting = [name for name, known in FORMATS.items() if "" in known.suffixes and known.fits(source)]
     elif source.content and (suffix := source.path.suffix.lower()) in SUFFIXES:
         fitting = [name for name, known in FORMATS.items() if suffix in known.suffixes and known.fits(source)]

@@ -6,15 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from pipelines import limits
 from pipelines.arrays import Floats
 from pipelines.errors import InputError
 from pipelines.scene.track_files.source import Source
-from pipelines.scene.tracks import Tracks, resampled
+from pipelines.scene.tracks import Tracks, check_count, resampled
 
 Files = dict[Path, bytes]
 """What to write where, all in one folder."""
-
-_FARTHEST = 1e7  # pixels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,14 +33,20 @@ def found(
     """A reader's result, from (tracks, frames, 2) pixels."""
     if not points.size:
         raise source.fault("holds no points; check that it is the right file")
-    if (np.abs(points) > _FARTHEST).any():
-        raise source.fault(f"a point lies {np.nanmax(np.abs(points)):g} pixels out; correct or remove it")
+    check_points(source, points)
     return Tracks.from_array(points, size=size or source.size, fps=fps, ids=ids)
 
 
-def spread(paths: Sequence[Floats]) -> Floats:
+def check_points(source: Source, points: Floats) -> None:
+    check_count(source.path, *points.shape[:2])
+    if (np.abs(points) > limits.TRACK_PIXELS).any():
+        raise source.fault(f"a point lies {np.nanmax(np.abs(points)):g} pixels out; correct or remove it")
+
+
+def spread(source: Source, paths: Sequence[Floats]) -> Floats:
     """(any, 2) paths that each last the whole clip, as (tracks, frames, 2)."""
     frames = max(map(len, paths), default=0)
+    check_count(source.path, len(paths), frames)
     return np.array([resampled(path, frames) for path in paths])
 
 

@@ -2,17 +2,18 @@
 
 import json
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, RootModel
+from pydantic import BaseModel, FailFast, RootModel
 
 from pipelines.arrays import Floats
 from pipelines.errors import InputError
 from pipelines.scene.fields import Coordinate
 from pipelines.scene.parsing import checked
-from pipelines.scene.track_files.format import Files, Format, found, spread, without_gaps
+from pipelines.scene.track_files.format import Files, Format, check_points, found, spread, without_gaps
 from pipelines.scene.track_files.source import Source
-from pipelines.scene.tracks import Tracks, resampled
+from pipelines.scene.tracks import Tracks, check_count, resampled
 
 _KLING_MOST_TRACKS = 6
 _KLING_MOST_POINTS = 77
@@ -24,12 +25,16 @@ class _Point(BaseModel):
     y: Coordinate
 
 
+_Points = Annotated[list[_Point], FailFast()]
+_Splines = Annotated[list[_Points], FailFast()]
+
+
 class _KlingMask(BaseModel):
-    trajectories: list[_Point]
+    trajectories: _Points
 
 
 class _KlingRequest(BaseModel):
-    dynamic_masks: list[_KlingMask]
+    dynamic_masks: Annotated[list[_KlingMask], FailFast()]
 
 
 def _array(points: list[_Point]) -> Floats:
@@ -44,12 +49,21 @@ def _file(path: Path, data: object) -> Files:
     return {path: f"{json.dumps(data)}\n".encode()}
 
 
+def _read_jostle(source: Source) -> Tracks:
+    if isinstance(source.json, dict) and "background" in source.json:
+        raise source.fault("this is a scene, not a track file; render it, and take the result's tracks.json")
+    tracks = checked(Tracks, source.json, source=str(source.path))
+    check_points(source, tracks.to_array())
+    return tracks
+
+
 def _read_kjnodes(source: Source) -> Tracks:
     name = str(source.path)
     if isinstance(source.json, list) and any(isinstance(item, list) for item in source.json):
-        splines = checked(RootModel[list[list[_Point]]], source.json, source=name).root
+        splines = checked(RootModel[_Splines], source.json, source=name).root
     else:
-        splines = [checked(RootModel[list[_Point]], source.json, source=name).root]
+        splines = [checked(RootModel[_Points], source.json, source=name).root]
+    check_count(name, len(splines), max(map(len, splines)))
     points = np.full((len(splines), max(map(len, splines)), 2), np.nan)
     for row, spline in zip(points, splines, strict=True):
         row[: len(spline)] = _array(spline)
@@ -63,7 +77,7 @@ def _write_kjnodes(tracks: Tracks, path: Path) -> Files:
 
 def _read_kling(source: Source) -> Tracks:
     masks = checked(_KlingRequest, source.json, source=str(source.path)).dynamic_masks
-    points = spread([_array(mask.trajectories) * (1, -1) + (0, source.size[1]) for mask in masks])
+    points = spread(source, [_array(mask.trajectories) * (1, -1) + (0, source.size[1]) for mask in masks])
     frames = max((len(mask.trajectories) for mask in masks), default=0)
     return found(source, points, fps=max(frames - 1, 1) / _KLING_SECONDS)
 
@@ -81,7 +95,7 @@ FORMATS = {
         description="Jostle's own JSON",
         suffixes=(".json",),
         fits=lambda source: isinstance(source.json, dict) and "dynamic_masks" not in source.json,
-        read=lambda source: checked(Tracks, source.json, source=str(source.path)),
+        read=_read_jostle,
         write=lambda tracks, path: _file(path, tracks.model_dump()),
     ),
     "kjnodes": Format(

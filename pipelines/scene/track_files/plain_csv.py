@@ -11,7 +11,7 @@ from pipelines.scene.parsing import checked
 from pipelines.scene.track_files.format import Files, found
 from pipelines.scene.track_files.sheet import Sheet, as_csv, guarded, unguarded
 from pipelines.scene.track_files.source import Source
-from pipelines.scene.tracks import Tracks
+from pipelines.scene.tracks import Tracks, check_count
 
 _FRAME = ("frame", "frame_id", "frame_idx", "frame_index", "frame_number", "frame_no", "frames")
 _TIME = ("time", "seconds", "time_s", "timestamp", "t")
@@ -19,10 +19,9 @@ _ID = ("id", "track_id", "trackid", "track", "object_id", "object", "particle", 
 _VISIBLE = ("visible", "visibility", "seen")
 _VIDEO = ("image_width", "image_height", "fps")
 _YES, _NO = {"1", "1.0", "true", "yes", "y"}, {"0", "0.0", "false", "no", "n", ""}
-_UNIT = re.compile(r"\s*[(\[](px|pixels?|s|sec|seconds)[)\]]$|[ _]px$", re.IGNORECASE)
+_UNIT = re.compile(r"(?<!\s)\s*+[(\[](px|pixels?|s|sec|seconds)[)\]]$|[ _]px$", re.IGNORECASE)
 _AXIS = re.compile(r"(?:(?P<before>.+?)[ _.-])?(?P<axis>[xy])(?:[ _.-](?P<after>.+)|(?P<number>\d+))?", re.IGNORECASE)
 _USUAL_FPS = 30
-_MOST_POINTS = 10_000_000
 
 
 def plain_name(heading: str) -> str:
@@ -52,6 +51,7 @@ def read_csv(source: Source) -> Tracks:
         if len(row.cells) > len(sheet.header) > 0:
             raise sheet.fault(row, "has more cells than the header; name every column, and write numbers like 1234.5")
 
+    check_count(source.path, len(pairs), len(sheet.rows) if len(pairs) > 1 else 1)
     places = sheet.numbers([column for pair in pairs.values() for column in pair], blanks=True).reshape(
         -1, len(pairs), 2
     )
@@ -60,6 +60,7 @@ def read_csv(source: Source) -> Tracks:
     places[~_seen(sheet)] = np.nan
     ids = ["1" if id_column is None else unguarded(row.cell(id_column)) for row in sheet.rows]
     frames, fps = _frames(source, ids)
+    check_count(source.path, len(pairs), frames.max() if len(pairs) > 1 else 1)
     tracks = [gathered(sheet, frames, ids, column, first=min(1, frames.min())) for column in places.swapaxes(0, 1)]
     names = list(pairs) if len(pairs) > 1 else tracks[0][0]
 
@@ -86,12 +87,11 @@ def gathered(
 ) -> tuple[list[str], Floats]:
     """A frame, an id and a place for each row, as the distinct ids and their (tracks, frames, 2) points."""
     tracks = {name: n for n, name in enumerate(dict.fromkeys(ids))}
+    check_count(sheet.source, len(tracks), frames.max(initial=first) - first + 1)
     taken: set[tuple[str, float]] = set()
     for row, frame, name in zip(sheet.rows, frames.tolist(), ids, strict=True):
         if frame % 1 or frame < max(first, 0):
             raise sheet.fault(row, f"{frame:g} is not a frame's number; count in whole numbers from {max(first, 0):g}")
-        if frame * len(tracks) > _MOST_POINTS:
-            raise sheet.fault(row, f"frame {frame:g} makes over {_MOST_POINTS:,} points in all; use a shorter clip")
         if not name:
             raise sheet.fault(row, "the id is missing; give one on every line")
         if (name, frame) in taken:
@@ -142,8 +142,8 @@ def _frames(source: Source, ids: Sequence[str]) -> tuple[Floats, float]:
     steps = np.rint(np.diff(times) / np.diff(times).min())
     fps = steps.sum() / (times[-1] - times[0])
     frames = (seconds - times[0]) * fps
-    if np.abs(frames - np.rint(frames)).max() > 0.2:
+    if not (np.abs(frames - np.rint(frames)).max() <= 0.2 and np.isfinite(times[0] * fps)):
         raise source.fault("the times are not evenly spaced; add a column named frame")
-    late = round(times[0] * fps)
+    late = np.rint(times[0] * fps)
     points = np.rint(frames) + late
     return points + (late > 0), round(fps, 2)  # Frames with no 0 among them count from 1.

@@ -11,19 +11,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pipelines import limits
 from pipelines.arrays import Floats
 from pipelines.errors import InputError
 
 _DELIMITERS = ";\t,| "  # Semicolons and tabs first, since files with those may have commas in their numbers.
 _BLANKS = {"", "-", "nan", "na", "n/a", "#n/a", "null", "none"}
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d++)(e[-+]?\d++)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _PLAIN = str.maketrans("\N{MINUS SIGN}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "-  ")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
     line: int
     cells: list[str]
@@ -36,9 +37,10 @@ class Sheet:
     """The rows of numbers, and the line of names above them if there is one. Titles and comments are skipped."""
 
     def __init__(self, content: bytes, *, source: str) -> None:
-        self._source = source
+        self.source = source
         try:
             text = content.decode(json.detect_encoding(content))
+            _check_size(text, source=source)
             rows = _split(text.translate(_PLAIN))
         except (UnicodeDecodeError, csv.Error) as error:
             raise InputError(f"{source}: not a table in UTF-8 text; save it as CSV UTF-8") from error
@@ -51,7 +53,7 @@ class Sheet:
         self.width = max((len(row.cells) for row in self.rows), default=0)
 
     def fault(self, row: Row, message: str) -> InputError:
-        return InputError(f"{self._source}: line {row.line}: {message}")
+        return InputError(f"{self.source}: line {row.line}: {message}")
 
     def numbers(self, columns: Sequence[int], *, blanks: bool = False) -> Floats:
         """(rows, columns). An empty cell is NaN, if `blanks` are allowed."""
@@ -72,6 +74,13 @@ class Sheet:
             return math.nan
         cause = f"{reprlib.repr(cell)} is not a plain number" if cell else "a number is missing"
         raise self.fault(row, f"{cause}; write it like 1234.5, or remove the line")
+
+
+def _check_size(text: str, *, source: str) -> None:
+    if max(map(text.count, "\r\n")) > limits.TABLE_LINES:
+        raise InputError(f"{source}: the table has over {limits.TABLE_LINES:,} lines; use a shorter one")
+    if max(map(text.count, _DELIMITERS)) > limits.TABLE_CELLS:
+        raise InputError(f"{source}: the table has over {limits.TABLE_CELLS:,} cells; use a smaller one")
 
 
 def _split(text: str) -> list[Row]:

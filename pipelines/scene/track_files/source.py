@@ -7,11 +7,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from pipelines import inputs, limits
 from pipelines.arrays import Floats
 from pipelines.errors import InputError
 from pipelines.scene.parsing import parse_json
 from pipelines.scene.track_files.sheet import Sheet
+
+_TRACKS = inputs.Input(
+    "track file", (inputs.ZIP,), "give one of the formats that `jostle convert --help` lists", limits.TRACK_BYTES
+)
 
 
 @dataclass(frozen=True)
@@ -31,11 +37,8 @@ class Source:
 
     @cached_property
     def content(self) -> bytes:
-        try:
-            content = self.path.read_bytes()
-        except OSError as error:
-            raise self.fault(f"cannot read the track file ({error.strerror}); check its name") from error
-        if not content.strip():
+        content = _TRACKS.read(self.path)
+        if content.isspace():
             raise self.fault("the file is empty; save or copy it again")
         return content
 
@@ -49,11 +52,21 @@ class Source:
 
     @cached_property
     def array(self) -> Floats:
+        content = self.content
         try:
-            stored = np.lib.format.read_array(io.BytesIO(self.content), allow_pickle=False)
-            return stored.astype(np.float64, casting="same_kind")
+            stored = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
         except Exception as error:  # A damaged header fails in many ways.
             raise self.fault("not a whole NumPy array of plain numbers; save it again with numpy.save") from error
+        return self.floats(stored)
+
+    def floats(self, stored: NDArray[Any]) -> Floats:
+        if not np.can_cast(stored.dtype, np.float64, "same_kind"):
+            raise self.fault("not a NumPy array of plain numbers; save it again with numpy.save")
+        if not stored.size:
+            raise self.fault("holds no points; check that it is the right file")
+        if stored.size > 3 * limits.TRACK_POINTS:
+            raise self.fault(f"holds over {limits.TRACK_POINTS:,} points; use a shorter clip, or fewer tracks")
+        return stored.astype(np.float64)
 
     def shaped(self, array: Floats, *axes: int | str) -> Floats:
         """The array, if its shape fits. A named axis may have any length."""

@@ -22,8 +22,13 @@ def _fits_tora(source: Source) -> bool:
     return source.path.is_dir() or (source.sheet.width == 2 and not source.sheet.header)
 
 
+def _texts(folder: Path) -> list[Path]:
+    """But for hidden ones, such as macOS leaves on a memory stick."""
+    return sorted(file for file in folder.glob("*.txt") if not file.name.startswith("."))
+
+
 def _read_tora(source: Source, *, seconds: float) -> Tracks:
-    files = [Source(file) for file in sorted(source.path.glob("*.txt"))] if source.path.is_dir() else [source]
+    files = [Source(file) for file in _texts(source.path)] if source.path.is_dir() else [source]
     paths = []
     for file in files:
         points = file.sheet.numbers([0, 1])
@@ -32,7 +37,7 @@ def _read_tora(source: Source, *, seconds: float) -> Tracks:
                 raise file.sheet.fault(row, f"not an x,y from 0 to {_CANVAS - 1}; for pixels, use --from csv")
         paths.append(points * source.size / _CANVAS)
     fps = max([2, *map(len, paths)]) - 1
-    return found(source, spread(paths), fps=fps / seconds)
+    return found(source, spread(source, paths), fps=fps / seconds)
 
 
 def _write_tora(tracks: Tracks, path: Path, *, lines: int) -> Files:
@@ -43,7 +48,7 @@ def _write_tora(tracks: Tracks, path: Path, *, lines: int) -> Files:
         names = [path.with_stem(f"{path.stem}_{number}") for number in numbers] if len(texts) > 1 else [path]
     else:
         names = [path / f"{number}.txt" for number in numbers]
-        if others := set(path.glob("*.txt")) - set(names):
+        if others := set(_texts(path)) - set(names):
             raise InputError(f"{min(others)}: this would be taken for one of the tracks; choose an empty folder")
     return dict(zip(names, texts, strict=True))
 
