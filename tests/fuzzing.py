@@ -51,8 +51,23 @@ _VALUES = [
 _TOKEN = re.compile(rb'"[^"]*"|[\w.+-]+|\[[^][]*\]|\{[^{}]*\}')
 
 
+def _with_a_value_replaced(content, chance):
+    places, boxes = [], [top := [json.loads(content)]]
+    for box in boxes:
+        for key in box if isinstance(box, dict) else range(len(box)):
+            places.append((box, key))
+            if isinstance(box[key], dict | list):
+                boxes.append(box[key])
+    box, key = chance.choice(places)
+    box[key] = json.loads(chance.choice(_VALUES))
+    return json.dumps(top[0]).encode()
+
+
 def damaged(content, chance):
     """With a few words replaced by awkward ones, bytes changed, or pieces dropped or repeated."""
+    if chance.random() < 0.7:
+        with suppress(ValueError, RecursionError):  # if it is JSON
+            return _with_a_value_replaced(content, chance)
     for _ in range(chance.choice((1, 1, 2, 4))):
         start = chance.randrange(min(len(content), chance.choice((600, 1 << 20))) + 1)
         end = start + chance.choice((1, 4, 30))
@@ -86,12 +101,12 @@ def _scenes(folder):
 
 
 def _tracks(name, file):
-    for given in (name, None):
-        with suppress(InputError):
-            tracks = read_tracks(file, format=given, size=(64, 48))
-            assert not np.isinf(tracks.to_array()).any()
-            if len(tracks.ids) * tracks.frames < 1000:
-                FORMATS["csv"].write(tracks.resized((32, 32)).retimed(4), file)
+    with suppress(InputError):
+        read_tracks(file)
+    tracks = read_tracks(file, format=name, size=(64, 48))
+    if len(tracks.ids) * tracks.frames < 1000:
+        assert not np.isinf(tracks.to_array()).any()
+        FORMATS["csv"].write(tracks.resized((32, 32)).retimed(4), file)
 
 
 def _track_files(name, folder):

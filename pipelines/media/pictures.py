@@ -66,7 +66,7 @@ def _bands(file: PictureFile) -> Iterator[tuple[tuple[slice, slice], Pixels]]:
         band = _to_eight_bits(band)
         if image.has_transparency_data:
             band = band.convert("LA" if band.mode in {"L", "LA"} else "RGBA")
-            pixels = np.dstack([to_srgb(band), band.getchannel("A")])
+            pixels = np.dstack([to_srgb(band), np.asarray(band.getchannel("A"))])
         else:
             pixels = to_srgb(band)
         span = (

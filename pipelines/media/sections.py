@@ -1,4 +1,4 @@
-"""Where the sections of a picture file lie, which the decoders do not tell. A file that is cut short raises EOFError."""
+"""Where the sections of a picture file lie, which decoders do not tell. A file that is cut short raises EOFError."""
 
 import re
 from collections.abc import Iterator

@@ -69,7 +69,9 @@ def read_splats(path: Path) -> Gaussians:
             centres, scales, turns, opacities, colours, rest = (
                 _compressed(elements) if packed else _plain(elements["splat"])
             )
-    except (ValueError, LookupError, TypeError) as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # A damaged header fails in many ways.
         raise damaged(path) from error
     count = rest.shape[1] // 3
     if rest.shape[1] != 3 * (math.isqrt(count + 1) ** 2 - 1):

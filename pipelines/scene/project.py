@@ -142,6 +142,8 @@ def _find_scene(archive: zipfile.ZipFile, file: Path) -> zipfile.ZipInfo:
 
 def _usable(member: zipfile.ZipInfo, file: Path) -> zipfile.ZipInfo:
     """Only with these two methods does `zipfile` stop at a member's stated size."""
+    if not 0 <= member.header_offset < limits.PROJECT_BYTES:
+        raise zipfile.BadZipFile
     if member.flag_bits & 1 or member.compress_type not in {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
         raise InputError(f"{file}: it is encrypted or unusually compressed; save it again as a plain zip")
     return member
