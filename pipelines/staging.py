@@ -1,17 +1,15 @@
 """Put several files into a user's folder, all of them or none."""
 
-import errno
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from pipelines.errors import InputError, JostleError
+from pipelines.errors import FULL_DISK, InputError, JostleError
 from pipelines.scratch import scratch_in
 from pipelines.signals import undisturbed
 
 _NEW, _OLD = "new", "old"
-_FULL = {errno.ENOSPC, errno.EFBIG, errno.EDQUOT}
 
 
 @contextmanager
@@ -30,7 +28,7 @@ def staged(folder: Path, *, remove: Iterable[Path] = ()) -> Iterator[Path]:
             scratch = cleanup.enter_context(scratch_in(folder, rescue=_finish_swap))
             (new := scratch / _NEW).mkdir()
         except OSError as error:
-            if error.errno in _FULL:
+            if error.errno in FULL_DISK:
                 raise _unwritten(folder, error) from error
             raise InputError(f"{folder}: cannot use this as a folder ({error.strerror}); choose another") from error
         try:
@@ -52,7 +50,7 @@ def refuse_replacing(files: Iterable[Path], *, inputs: Iterable[Path]) -> None:
 
 
 def _unwritten(folder: Path, error: OSError) -> JostleError:
-    if error.errno in _FULL:
+    if error.errno in FULL_DISK:
         return JostleError(f"{folder}: nothing was written ({error.strerror}); free some disk space and try again")
     return JostleError(
         f"{folder}: nothing was written ({error}); check the disk's space and access, and close any program that has "

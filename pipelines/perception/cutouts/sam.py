@@ -14,13 +14,13 @@ import torch
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from safetensors import SafetensorError
 from transformers import Sam2Config, Sam2Model
-from transformers.utils import logging as transformers_logging
 
 from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.cache import fingerprint
 from pipelines.device import DEVICE
 from pipelines.errors import JostleError
 from pipelines.perception.masks import resized, size_of
+from pipelines.pretrained import downloading, without_bars
 
 MODEL = "facebook/sam2.1-hiera-tiny"
 SIDE = 1024
@@ -121,30 +121,22 @@ def has_fast_bfloat16(device: torch.device) -> bool:
 @cache
 def _load(side: int = SIDE) -> Sam2Model:
     settings, weights = model_file("config.json"), model_file("model.safetensors")
-    # The checkpoint is the video model's. Naming the picture model, which is a subset of it, avoids a warning.
-    config = Sam2Config.from_dict(json.loads(settings.read_text(encoding="utf-8")) | {"model_type": "sam2"})
-    config.prompt_encoder_config.image_size = side  # type: ignore[union-attr]
-    config.vision_config.backbone_feature_sizes = [[side // step] * 2 for step in (4, 8, 16)]  # type: ignore[union-attr]
-    had_bars = transformers_logging.is_progress_bar_enabled()
-    transformers_logging.disable_progress_bar()
     try:
-        model = Sam2Model.from_pretrained(weights.parent, config=config)
-    except (OSError, SafetensorError) as error:
+        # The checkpoint is the video model's. Naming the picture model, which is a subset of it, avoids a warning.
+        config = Sam2Config.from_dict(json.loads(settings.read_bytes()) | {"model_type": "sam2"})
+        config.prompt_encoder_config.image_size = side  # type: ignore[union-attr]
+        config.vision_config.backbone_feature_sizes = [[side // step] * 2 for step in (4, 8, 16)]  # type: ignore[union-attr]
+        with without_bars():
+            model = Sam2Model.from_pretrained(weights.parent, config=config)
+    except (OSError, ValueError, SafetensorError) as error:
         raise JostleError(f"the model {MODEL} is damaged ({error}); delete {weights.parents[2]}") from error
-    finally:
-        if had_bars:
-            transformers_logging.enable_progress_bar()
     torch.nn.Module.to(model, DEVICE)
     return model
 
 
 def model_file(name: str) -> Path:
     """The network is asked only for a file that is not on disk yet."""
-    stored = try_to_load_from_cache(MODEL, name)
-    try:
-        return Path(stored if isinstance(stored, str) else hf_hub_download(MODEL, name))
-    except Exception as error:  # The hub passes on whatever its transports raise.
-        raise JostleError(
-            f"could not download the model {MODEL} (156 MB, needed once; {type(error).__name__}); "
-            'check the connection and the free disk space and try again, or select with {"mask": FILE}'
-        ) from error
+    if isinstance(stored := try_to_load_from_cache(MODEL, name), str):
+        return Path(stored)
+    with downloading(MODEL, otherwise=', or select with {"mask": FILE}'):
+        return Path(hf_hub_download(MODEL, name))
