@@ -1,14 +1,21 @@
 """A training run's folder: its recipe, its saved state, its log and its model."""
 
 import json
+import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from pickle import UnpicklingError
 
 from accelerate import Accelerator
+from safetensors import SafetensorError
 
-from pipelines.errors import InputError
+from pipelines.arrays import Pixels
+from pipelines.errors import InputError, JostleError
 from pipelines.intragen.training.recipe import Recipe, read_recipe
+from pipelines.media import write_png
 from pipelines.staging import staged
 
 _FREE = {"steps", "loaders", "validate_every", "save_every", "recompute", "precision"}
@@ -51,7 +58,8 @@ class Run:
             raise InputError(f"{self.folder}: training would replace a model or config.json there; choose a new folder")
 
     def begin(self, recipe: Recipe) -> None:
-        """Write the recipe, and drop what was logged after the saved step."""
+        """Write the recipe, and drop what was logged or half saved after the saved step."""
+        self._tidy()
         lines = self.log.read_text(encoding="utf-8").splitlines(keepends=True) if self.log.exists() else []
         step = self.saved_step
         kept = [line for line in lines if line.endswith("\n") and json.loads(line)["step"] <= step]
@@ -59,22 +67,57 @@ class Run:
             (scratch / self.log.name).write_text("".join(kept), encoding="utf-8")
             (scratch / self.recipe.name).write_text(recipe.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
+    def keep_grid(self, step: int, pixels: Pixels) -> None:
+        with staged(self.folder) as scratch:
+            write_png(scratch / self.grid(step).name, pixels)
+
     def note(self, record: dict[str, float | None]) -> None:
-        with self.log.open("a", encoding="utf-8") as log:
+        with self.writing(), self.log.open("a", encoding="utf-8") as log:
             log.write(json.dumps(record) + "\n")
 
     def save(self, accelerator: Accelerator, step: int) -> None:
         """A kill at any moment leaves the old state or the new one."""
-        accelerator.save_state(str(draft := self.folder / "saving"))
-        accelerator.wait_for_everyone()
-        if accelerator.is_main_process:
-            older = self._states()
-            draft.rename(self._state(step))
-            for state in older:
-                shutil.rmtree(state)
+        try:
+            with self.writing():
+                accelerator.save_state(str(self._draft))
+                accelerator.wait_for_everyone()
+                if accelerator.is_main_process:
+                    for file in self._draft.iterdir():  # Or a power cut could take both states.
+                        with file.open("r+b") as stream:
+                            os.fsync(stream.fileno())
+                    self._draft.rename(self._state(step))
+        finally:
+            if accelerator.is_main_process:
+                self._tidy()
 
     def load(self, accelerator: Accelerator) -> None:
-        accelerator.load_state(str(self._state(self.saved_step)))
+        state = self._state(self.saved_step)
+        try:
+            accelerator.load_state(str(state))
+        except (OSError, RuntimeError, EOFError, UnpicklingError, SafetensorError) as error:
+            raise InputError(
+                f"{state}: cannot resume from this state ({type(error).__name__}); train into a new folder, with "
+                f"--from {self.model}"
+            ) from error
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Torch and safetensors report a full disk with errors of their own."""
+        try:
+            yield
+        except (OSError, RuntimeError, SafetensorError) as error:
+            raise JostleError(
+                f"{self.folder}: cannot save the run ({type(error).__name__}); check the disk's space and access, "
+                "and resume with the same command"
+            ) from error
+
+    def _tidy(self) -> None:
+        for folder in [self._draft, *sorted(self._states())[:-1]]:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    @property
+    def _draft(self) -> Path:
+        return self.folder / "saving"
 
     def _state(self, step: int) -> Path:
         return self.folder / f"state-{step:07}"

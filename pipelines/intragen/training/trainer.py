@@ -23,7 +23,6 @@ from pipelines.intragen.training.recipe import Recipe
 from pipelines.intragen.training.run import Run
 from pipelines.intragen.training.validation import validate
 from pipelines.intragen.vae import SmallVae
-from pipelines.media import write_png
 
 Record = dict[str, float | None]
 _LOG_EVERY = 50
@@ -122,11 +121,12 @@ def train(
         on_record(record)
 
     def publish() -> None:
-        save_model(model, run.model, steps=done)
+        with run.writing():
+            save_model(model, run.model, steps=done)
 
     def judge() -> None:
         mtem, grid = validate(model, [data[len(data) - 1 - n] for n in range(recipe.held_out)])
-        write_png(run.grid(done), grid)
+        run.keep_grid(done, grid)
         tell({"step": done, "mtem_percent": mtem})
 
     lessons = Lessons(data, recipe, model.shape, token_pixels=model.token_pixels, process=accelerator.process_index)
