@@ -1,8 +1,7 @@
-"""`jostle render` and `jostle export`: scene files to folders, with progress in the terminal."""
+"""A job's progress and questions in the terminal, and `jostle export`."""
 
 import sys
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,44 +9,10 @@ import typer
 from rich import progress as bars
 from rich.console import Console
 
-from pipelines import job
-from pipelines.errors import InputError, JostleError
+from pipelines.errors import JostleError
 from pipelines.events import Event, Frame, Progress
 from pipelines.motion.consent import Question, answering
 from pipelines.scene import load_scene
-
-
-def render_files(files: Sequence[Path], out: Path) -> None:
-    """Render every scene that can be rendered, printing each result's folder. Then raise for those that could not."""
-    folders = [out / name for name in folder_names(files)] if len(files) > 1 else [out]
-    failures: list[JostleError] = []
-    for file, folder in zip(files, folders, strict=True):
-        try:
-            _render_file(file, folder, protect=files)
-        except JostleError as error:
-            failures.append(type(error)(str(error)))  # Its traceback would keep a model in memory.
-        else:
-            typer.echo(folder)
-    if failures:
-        kind = InputError if any(isinstance(error, InputError) for error in failures) else JostleError
-        heading = [f"{len(failures)} of {len(files)} scenes were not rendered."] if len(files) > 1 else []
-        raise kind("\n".join([*heading, *map(str, failures)]))
-
-
-def folder_names(files: Sequence[Path]) -> list[str]:
-    """Each file's stem. Where stems repeat, the file's own folder goes in front, and if need be a number behind."""
-    # Windows and macOS do not tell names apart by case.
-    repeats = Counter(file.stem.casefold() for file in files)
-    names: dict[str, str] = {}
-    for file in files:
-        plain = repeats[file.stem.casefold()] == 1 and file.stem.strip(".")
-        name = base = file.stem if plain else f"{file.absolute().parent.name}-{file.stem}"
-        number = 1
-        while name.casefold() in names:
-            number += 1
-            name = f"{base}-{number}"
-        names[name.casefold()] = name
-    return list(names.values())
 
 
 def export_file(file: Path, target: str, folder: Path, *, motion_blur: float) -> list[Path]:
@@ -56,12 +21,6 @@ def export_file(file: Path, target: str, folder: Path, *, motion_blur: float) ->
     scene = load_scene(file)
     with watched(file, scene.frames) as show:
         return export(scene, target, folder, motion_blur=motion_blur, on_event=show, protect=[file])
-
-
-def _render_file(file: Path, folder: Path, *, protect: Sequence[Path]) -> None:
-    scene = load_scene(file)
-    with watched(file, scene.frames) as show:
-        job.render(scene, folder, on_event=show, protect=protect)
 
 
 @contextmanager

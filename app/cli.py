@@ -1,28 +1,37 @@
 """The `jostle` command. Subcommands import what they need when they run, so that help and mistakes answer at once."""
 
+import re
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from app import commands, scoring
-from pipelines.errors import InputError, JostleError
+from app.ending import failures_as_messages, whole_process
+from pipelines.scratch import clear_temporary_folders
 
-cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+_CLUSTER = re.compile(r"auto|.+:\d+")
 
 
-@contextmanager
-def _failures_as_messages() -> Iterator[None]:
-    try:
-        yield
-    except JostleError as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(2 if isinstance(error, InputError) else 1) from error
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        with failures_as_messages():
+            clear_temporary_folders()
+            return super().invoke(ctx)
+
+
+class _Program(typer.Typer):
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        with whole_process():
+            return super().__call__(*args, **options)
+
+
+cli = _Program(cls=_Commands, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
 @cli.callback(invoke_without_command=True)
@@ -40,20 +49,30 @@ def studio(
     if context.invoked_subcommand is None:
         from app.studio import serve
 
-        with _failures_as_messages():
-            serve(scenes or [], port=port, open_browser=sys.stdout.isatty())
+        serve(scenes or [], port=port, open_browser=sys.stdout.isatty())
 
 
 @cli.command()
 def render(
-    scenes: Annotated[list[Path], typer.Argument(metavar="SCENE...", help="Scene files or .jostle projects.")],
+    scenes: Annotated[
+        list[str], typer.Argument(metavar="SCENE...", help="Scene files or .jostle projects. * and ? are wildcards.")
+    ],
     out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="Several scenes get a subfolder each.")],
+    force: Annotated[bool, typer.Option("--force", help="Also render scenes whose results are up to date.")] = False,
+    workers: Annotated[
+        int | None, typer.Option(min=1, max=100_000, help="Scenes at once. Default: by cores and memory, up to 4.")
+    ] = None,
+    ray: Annotated[
+        bool, typer.Option("--ray", help="Work on a private Ray, or on the cluster after it: HOST:PORT, or auto.")
+    ] = False,
 ) -> None:
-    """Render scenes, each to a video, a still, tracks and a report."""
-    from app.batch import render_files
+    """Render scenes, each to a video, a still, tracks and a report. Run it again to resume a batch."""
+    from app.rendering import find_scenes, render_files
+    from pipelines.parallel import LOCAL, Workers
 
-    with _failures_as_messages():
-        render_files(scenes, out)
+    address = next((word for word in scenes if ray and _CLUSTER.fullmatch(word)), None)
+    team = Workers(workers, (address or LOCAL) if ray else None)
+    render_files(find_scenes([word for word in scenes if word != address]), out, team, force=force)
 
 
 @cli.command()
@@ -70,9 +89,8 @@ def export(
     """Render a scene for the web, for a video editor, or to guide a large video model."""
     from app.batch import export_file
 
-    with _failures_as_messages():
-        for file in export_file(scene, target, out, motion_blur=motion_blur):
-            typer.echo(file)
+    for file in export_file(scene, target, out, motion_blur=motion_blur):
+        typer.echo(file)
 
 
 @cli.command()
@@ -87,8 +105,7 @@ def example(
         for known, description in EXAMPLES.items():
             typer.echo(f"{known:12}{description}")
         return
-    with _failures_as_messages():
-        typer.echo(write_example(name, out or Path(name)))
+    typer.echo(write_example(name, out or Path(name)))
 
 
 @cli.command()
@@ -108,13 +125,12 @@ def convert(
     """Convert a track file: jostle, csv, mot, wanmove, wangp, ati, kjnodes, tora, motionctrl, sgi2v or kling."""
     from app.converting import convert_file, parse_size
 
-    with _failures_as_messages():
-        formats = {"source_format": source_format, "out_format": out_format}
-        for file in convert_file(source, out, **formats, size=parse_size(size), frames=frames, fps=fps):
-            typer.echo(file)
+    formats = {"source_format": source_format, "out_format": out_format}
+    for file in convert_file(source, out, **formats, size=parse_size(size), frames=frames, fps=fps):
+        typer.echo(file)
 
 
 _commands: list[Callable[..., None]] = [scoring.track, scoring.score]
 _commands += [getattr(import_module(f"app.commands.{name}"), name) for _, name, _ in iter_modules(commands.__path__)]
 for _command in _commands:
-    cli.command()(_failures_as_messages()(_command))
+    cli.command()(_command)

@@ -44,14 +44,20 @@ def temporary_folder() -> AbstractContextManager[Path]:
     return scratch_in(Path(tempfile.gettempdir()), mode=0o700)
 
 
+def clear_temporary_folders() -> None:
+    """Delete those that killed processes have left."""
+    with suppress(OSError):
+        _clear_abandoned(Path(tempfile.gettempdir()), None, int(time.monotonic()))
+
+
 @lru_cache(maxsize=16)
 def _clear_abandoned(parent: Path, rescue: Callable[[Path], object] | None, _second: int) -> None:
     """At most once a second, since a data set's folder is long to list and gets many files."""
-    from filelock import FileLock
-
     with suppress(OSError):
         for name in {path.name.removesuffix(".lock") for path in parent.glob(".jostle-*")}:
             if _NAME.fullmatch(name):
+                from filelock import FileLock
+
                 folder = parent / name
                 with suppress(OSError):  # Such as the timeout on one that is in use.
                     with FileLock(_lock_of(folder), timeout=0):

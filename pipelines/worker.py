@@ -1,16 +1,18 @@
-"""Run generators in the one long-lived process that owns Taichi.
+"""Run generators in another process. The module's own functions use the one long-lived process that owns Taichi.
 
-Taichi must stay on one thread and holds the GIL while a kernel runs, so it cannot share the studio's process. The
+Taichi must stay on one thread and holds the GIL while a kernel runs, so it cannot share the studio's process. A
 worker is a plain subprocess: `multiprocessing` would run the top level of the user's script again.
 """
 
 import atexit
 import contextlib
+import os
 import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -21,15 +23,19 @@ _CANCEL_SECONDS = 0.7  # A job that has not yielded by then is ended with its pr
 _EXIT_SECONDS = 20.0  # Taichi saves its compiled kernels on the way out.
 _BOOTSTRAP = (
     "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "  # Ctrl-C is for the parent to act on.
-    "sys.path[:] = sys.argv[1:]; from pipelines.worker_loop import serve; serve()"
+    "sys.path[:] = sys.argv[2:]; from pipelines.worker_loop import serve; serve(sys.argv[1])"
 )
 
 
-class _Worker:
-    def __init__(self) -> None:
+class _Process:
+    def __init__(self, died: str, prepare: str, environment: Mapping[str, str] | None) -> None:
+        self._died = died
         search_path = [str(Path(entry).absolute()) for entry in [*sys.path, str(Path(__file__).parents[1])]]
         self._process = subprocess.Popen(  # This interpreter, running the constant above.
-            [sys.executable, "-c", _BOOTSTRAP, *search_path], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            [sys.executable, "-P", "-c", _BOOTSTRAP, prepare, *search_path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=environment and {**os.environ, **environment},
         )
         self._requests = cast("IO[bytes]", self._process.stdin)
         self._replies = cast("IO[bytes]", self._process.stdout)
@@ -52,10 +58,7 @@ class _Worker:
             raise
         except (OSError, EOFError, pickle.UnpicklingError) as error:
             self.kill()
-            raise JostleError(
-                f"the simulator stopped unexpectedly (exit status {self._process.returncode}), perhaps for want of "
-                "memory; try again, or with a smaller size"
-            ) from error
+            raise JostleError(self._died.format(status=self._process.returncode)) from error
         except BaseException:
             self.kill()  # The interruption may have left half a message in the pipe.
             raise
@@ -96,46 +99,62 @@ class _Worker:
         self._replies.close()
 
 
-_worker: _Worker | None = None
-_launch_lock = threading.Lock()
-_job_lock = threading.Lock()
+class Worker:
+    """A process that runs one generator at a time, and is replaced if it dies. It ends when this process does."""
+
+    def __init__(self, *, died: str, prepare: str = "", environment: Mapping[str, str] | None = None) -> None:
+        """`died` is the message for its death, with a `{status}`. It calls `prepare`, a "module:function", first."""
+        self._launch = partial(_Process, died, prepare, environment)
+        self._process: _Process | None = None
+        self._launch_lock, self._job_lock = threading.Lock(), threading.Lock()
+        self._retired = False
+
+    def start(self) -> None:
+        """Launch the process, if it is not running, and return at once."""
+        self._running()
+
+    def stream(self, target: str, *args: object) -> Generator[Any, None, None]:
+        """Yield the items of the generator `"package.module:function"`, called with `args` in the worker.
+
+        The worker runs about one item ahead. Its exceptions are raised here. Closing this generator cancels the job,
+        and until it is exhausted or closed, other jobs wait.
+        """
+        job = pickle.dumps((target, args), pickle.HIGHEST_PROTOCOL)
+        with self._job_lock:
+            yield from self._running().run(job)
+
+    def interrupt(self) -> None:
+        """From another thread, end the running job with its process. A long stage yields nothing to cancel it at."""
+        if self._job_lock.locked() and self._process is not None:
+            self._process.end_process()
+
+    def retire(self) -> None:
+        """From another thread, end the running job and refuse further ones."""
+        with self._launch_lock:
+            self._retired = True
+        self.interrupt()
+
+    def stop(self) -> None:
+        """End the process. The next job starts a new one."""
+        with self._launch_lock:
+            if self._process is not None:
+                self._process.stop()
+
+    def _running(self) -> _Process:
+        with self._launch_lock:
+            if self._retired:
+                raise JostleError("the work was stopped")
+            if self._process is None or not self._process.alive:
+                if self._process is not None:
+                    self._process.kill()
+                self._process = self._launch()
+            return self._process
 
 
-def _running_worker() -> _Worker:
-    global _worker  # noqa: PLW0603  # One per process, by design.
-    with _launch_lock:
-        if _worker is None or not _worker.alive:
-            if _worker is not None:
-                _worker.kill()
-            _worker = _Worker()
-        return _worker
-
-
-def start() -> None:
-    """Launch the worker, if it is not running, and return at once. Taichi starts up while the caller works on."""
-    _running_worker()
-
-
-def stream(target: str, *args: object) -> Generator[Any, None, None]:
-    """Yield the items of the generator `"package.module:function"`, called with `args` in the worker.
-
-    The worker runs about one item ahead. Its exceptions are raised here. Closing this generator cancels the job, and
-    until it is exhausted or closed, other jobs wait.
-    """
-    job = pickle.dumps((target, args), pickle.HIGHEST_PROTOCOL)
-    with _job_lock:
-        yield from _running_worker().run(job)
-
-
-def interrupt() -> None:
-    """From another thread, end the running job with its process. A long stage yields nothing to cancel it at."""
-    if _job_lock.locked() and _worker is not None:
-        _worker.end_process()
-
-
-@atexit.register
-def stop() -> None:
-    """End the worker. The next job starts a new one."""
-    with _launch_lock:
-        if _worker is not None:
-            _worker.stop()
+_simulator = Worker(
+    died="the simulator stopped unexpectedly (exit status {status}), perhaps for want of memory; try again, or with a "
+    "smaller size",
+    prepare="pipelines.worker_loop:start_taichi",  # While the caller works on.
+)
+start, stream, interrupt, stop = _simulator.start, _simulator.stream, _simulator.interrupt, _simulator.stop
+atexit.register(stop)

@@ -54,7 +54,7 @@ class _Job:
             self.finished.set()
 
 
-def serve() -> None:
+def serve(prepare: str) -> None:
     """Run jobs on this thread until the parent closes the pipe or dies."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # Taichi prints from C++ too, so the descriptors themselves must lead nowhere.
@@ -64,11 +64,19 @@ def serve() -> None:
     jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, jobs), daemon=True).start()
 
-    # Here, since the parent imports this module and never Taichi; and now, while the parent is still busy.
-    importlib.import_module("pipelines.physics.take")
+    if prepare:
+        with contextlib.suppress(Exception):  # The job meets the same failure, and can report it.
+            pkgutil.resolve_name(prepare)()
     with contextlib.suppress(OSError), replies:  # The parent is gone.
         while job := jobs.get():
             job.run(replies)
+
+
+def start_taichi() -> None:
+    from pipelines.kernel_cache import mend
+
+    mend()
+    importlib.import_module("pipelines.physics.take")
 
 
 def _listen(requests: IO[bytes], jobs: queue.SimpleQueue[_Job | None]) -> None:
@@ -82,7 +90,7 @@ def _listen(requests: IO[bytes], jobs: queue.SimpleQueue[_Job | None]) -> None:
             elif job:
                 job.cancelled.set()
     jobs.put(None)
-    if job and not job.finished.wait(_ORPHAN_SECONDS):
+    if job is None or not job.finished.wait(_ORPHAN_SECONDS):
         os._exit(1)
 
 

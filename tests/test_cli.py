@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from movies import recombined
 from typer.testing import CliRunner
 
-from app.batch import folder_names
 from app.cli import cli
+from app.rendering import folder_names
+from pipelines import worker
 from pipelines.examples import EXAMPLES
 from pipelines.export import TARGETS
 from pipelines.media import read_picture
@@ -64,17 +65,24 @@ def test_a_bad_scene_is_refused_before_anything_heavy_is_imported(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-@given(st.lists(st.tuples(st.sampled_from(["a", "A", "b"]), st.sampled_from(["s", "S", "a-s", "a-s-2", ".."]))))
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from(["a", "A", "b"]), st.sampled_from(["s", "S", "s.", "s ", "nul", "a-s", "a-s-2", ".."])
+        )
+    )
+)
 def test_every_scene_of_a_batch_gets_a_folder_of_its_own(places):
     names = folder_names([Path(folder, f"{stem}.json") for folder, stem in places])
-    assert len({name.casefold() for name in names} - {".", ".."}) == len(places)
+    assert len({name.casefold().rstrip(". ") for name in names} - {"", "nul"}) == len(places)
 
 
 def test_a_batch_finishes_its_good_scenes_and_lists_the_bad(tmp_path):
     first, second = short_example(tmp_path / "first"), short_example(tmp_path / "second", seed=1)
     outside = short_example(tmp_path / "outside", objects=[{"name": "lost", "select": {"point": [5000, 10]}}])
     out = tmp_path / "out"
-    outcome = jostle("render", tmp_path / "gone.json", first, outside, second, "-o", out)
+    worker.stop()  # This saves the kernels that it has compiled, for the batch's own worker.
+    outcome = jostle("render", tmp_path / "gone.json", first, outside, second, "-o", out, "--workers", 1)
 
     assert outcome.exit_code == 2
     assert [word for word in ["2 of 4", "gone.json", str(outside), "lost"] if word not in outcome.stderr] == []

@@ -4,6 +4,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
 import pytest
 
 from pipelines import worker
@@ -50,6 +51,17 @@ def test_a_dead_worker_is_reported_and_replaced():
     with pytest.raises(JostleError, match="exit status 3"):
         list(job("failing", "exit"))
     assert process_id() != before
+
+
+def test_a_worker_that_is_killed_while_idle_or_starting_is_replaced_unnoticed():
+    spare, others = worker.Worker(died="{status}"), set(psutil.Process().children())
+    spare.start()
+    for _ in "starting", "idle":
+        (victim,) = set(psutil.Process().children()) - others
+        victim.kill()
+        psutil.wait_procs([victim])
+        assert list(spare.stream("tests.worker_jobs:process_id")) != [victim.pid]
+    spare.stop()
 
 
 def test_closing_cancels_a_job_that_never_ran_far_ahead(tmp_path):

@@ -27,7 +27,7 @@ def endless(log):
         for made in itertools.count(1):  # noqa: B007
             yield bytes(4_000_000)
     finally:
-        Path(log).write_text(str(made))
+        Path(log).write_text(str(made), encoding="utf-8")
 
 
 def stuck():

@@ -12,16 +12,15 @@ def check_backbone(
     scene: Annotated[Path | None, typer.Option("--scene", metavar="FILE", help="Default: the jelly example.")] = None,
 ) -> None:
     """Run InteractMotion, Refine and unmasked sampling on a video model, and say whether the results are sound."""
-    import tempfile
-
     from app.batch import watched
     from pipelines.errors import JostleError
     from pipelines.examples import write_example
     from pipelines.motion.checking import check
     from pipelines.scene import load_scene
+    from pipelines.scratch import temporary_folder
 
-    with tempfile.TemporaryDirectory() as folder:
-        file = scene or write_example("jelly", Path(folder, "jelly"))
+    with temporary_folder() as folder:
+        file = scene or write_example("jelly", folder / "jelly")
         loaded = load_scene(file)
         with watched(scene or backbone, loaded.frames) as show:
             verdicts = check(loaded, backbone, out, on_event=show, protect=[file])

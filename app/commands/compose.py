@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from pipelines.errors import InputError
-from pipelines.scene.fields import unknown
 
 _PLANNERS = ("local", "hosted")
 
@@ -25,6 +24,8 @@ def compose(
     ] = None,
 ) -> None:
     """Plan how a thing from one picture goes into another, and render that. Also writes scene.json and plan.json."""
+    from pipelines.scene.fields import unknown
+
     if planner not in _PLANNERS:
         raise InputError(f"--planner: {unknown('planner', planner, _PLANNERS)}")
     if planner == "local" and base_url is not None:

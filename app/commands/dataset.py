@@ -1,6 +1,7 @@
 """`jostle dataset`."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -77,12 +78,12 @@ def _chosen(kinds: list[str] | None) -> tuple[str, ...]:
     return tuple(name for name in KINDS if name in names)
 
 
-def _show(events: "Iterator[Progress | str]") -> None:
+def _show(events: "Generator[Progress | str, None, None]") -> None:
     from rich.console import Console
     from rich.progress import Progress as Bars
 
     console = Console(stderr=True)
-    with Bars(console=console, transient=True, disable=not console.is_terminal) as bars:
+    with Bars(console=console, transient=True, disable=not console.is_terminal) as bars, closing(events):
         bar = bars.add_task("")
         for event in events:
             if isinstance(event, str):

@@ -204,6 +204,6 @@ class DatasetWriter:
         """The clip appears whole or not at all."""
         if not (self._folder / MANIFEST).exists():
             with staged(self._folder) as scratch:
-                (scratch / MANIFEST).write_text(self._manifest + "\n", "utf-8")
+                (scratch / MANIFEST).write_bytes(f"{self._manifest}\n".encode())
         with staged(self._folder) as scratch:
             (scratch / f"{name}{SUFFIX}").write_bytes(clip)

@@ -1,7 +1,8 @@
 """Fills a folder with the clips of some videos that it lacks."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -32,7 +33,7 @@ def import_videos(
     frames: int,
     workers: Workers,
     describe: Callable[[Pixels], str] = describe_locally,
-) -> Iterator[Progress | str]:
+) -> Generator[Progress | str, None, None]:
     """Import every video that can be, then raise for those that could not. Yields a note where part of one is left out.
 
     `describe` runs in this process alone, so that there is one copy of its model.
@@ -56,17 +57,18 @@ def import_videos(
 
     done, total = 0, sum(len(excerpts) for _, excerpts in tasks)
     skipped: dict[str, Counter[str]] = {edition: Counter() for edition in sources}
-    for drafts, (footage, excerpts) in zip(spread(partial(_cut, size), tasks, workers), tasks, strict=True):
-        if isinstance(drafts, InputError):
-            failures[footage.clip.path] = str(drafts)
-            continue
-        for draft, excerpt in zip(drafts, excerpts, strict=True):
-            if isinstance(draft, str):
-                skipped[footage.edition][draft] += 1
-            else:
-                writer.write(_name(footage, excerpt), draft.finish(footage.captions or [describe(draft.picture)]))
-            done += 1
-            yield Progress("Importing", done, total)
+    with closing(spread(partial(_cut, size), tasks, workers)) as made:
+        for drafts, (footage, excerpts) in zip(made, tasks, strict=True):
+            if isinstance(drafts, InputError):
+                failures[footage.clip.path] = str(drafts)
+                continue
+            for draft, excerpt in zip(drafts, excerpts, strict=True):
+                if isinstance(draft, str):
+                    skipped[footage.edition][draft] += 1
+                else:
+                    writer.write(_name(footage, excerpt), draft.finish(footage.captions or [describe(draft.picture)]))
+                done += 1
+                yield Progress("Importing", done, total)
 
     stored = {name.rpartition("-")[0] + "-" for name in writer.names()}
     for edition, footage in sources.items():
