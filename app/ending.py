@@ -22,7 +22,7 @@ def in_words(error: BaseException) -> str | None:
     """None for a failure that is a bug in Jostle."""
     if isinstance(error, JostleError):
         return str(error)
-    if isinstance(error, MemoryError):
+    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":  # The second is torch's.
         return "there is not enough memory; close other programs, or try a smaller size"
     if isinstance(error, BrokenPipeError):
         return "the program that was reading this command's output has closed it"

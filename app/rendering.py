@@ -6,7 +6,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from pipelines.result import Result
 from pipelines.scene import Scene, load_scene
 from pipelines.staging import refuse_replacing, staged
 
-_SCENE_BYTES = 2.5e9  # A 1080p scene's two processes, with SAM loaded.
+_SCENE_BYTES = 2.5e9  # An allowance for one scene's two processes, with SAM loaded.
 _MOST_WORKERS = 4  # By default. Each one's simulator uses every core, or the one GPU.
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # Windows keeps these names.
 
@@ -97,6 +97,8 @@ class _Batch:
         self._files, self._folders = files, folders
         self._outcomes: dict[int, JostleError | None] = {}
         self._printed = 0
+        # On the progress bar's terminal, lines must go through the stream that the bar puts in place.
+        self._listing = None if sys.stdout.isatty() and sys.stderr.isatty() else sys.stdout
 
     def due(self, *, force: bool) -> dict[int, Scene]:
         """The scenes that are sound, and whose results are not up to date."""
@@ -136,14 +138,11 @@ class _Batch:
             return
         console = Console(stderr=True)
         columns = bars.TextColumn("Scenes"), bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn()
-        shown = bars.Progress(
-            *columns,
-            console=console,
-            transient=True,
-            disable=not console.is_terminal,
-            redirect_stdout=sys.stdout.isatty(),
-        )
-        with shown, closing(as_finished(render_parcel, self._parcels(scenes), workers, needs)) as finished:
+        with (
+            redirect_stdout(sys.stderr),  # Ray prints its warnings there.
+            bars.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as shown,
+            closing(as_finished(render_parcel, self._parcels(scenes), workers, needs)) as finished,
+        ):
             bar = shown.add_task("", total=len(self._files), completed=len(self._outcomes))
             for number, answer in finished:
                 with self._attempt(number):
@@ -185,5 +184,5 @@ class _Batch:
         self._outcomes.setdefault(number, failure)
         while self._printed in self._outcomes:
             if self._outcomes[self._printed] is None:
-                print(self._folders[self._printed], flush=True)
+                print(self._folders[self._printed], file=self._listing, flush=True)
             self._printed += 1

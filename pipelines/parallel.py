@@ -208,9 +208,9 @@ def private_ray(cores: int | None) -> Iterator[Any]:
 
 
 def _connect(ray: Any, address: str, **options: object) -> None:
-    """Ray would take SIGTERM over, and would print its workers' warnings among the results."""
+    """Ray would take SIGTERM over."""
     on_termination = signal.getsignal(signal.SIGTERM)
-    ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+    ray.init(address, logging_level=logging.ERROR, **options)
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, on_termination)
 

@@ -1,6 +1,7 @@
 """Training at a toy size: it learns, resumes exactly, fine-tunes, and shares the work between processes."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +14,7 @@ from safetensors.torch import load_file
 from pipelines.datasets import open_dataset
 from pipelines.datasets.making import simulate_dataset
 from pipelines.datasets.synthetic import Recipe as DataRecipe
-from pipelines.errors import InputError
+from pipelines.errors import InputError, JostleError
 from pipelines.intragen.checkpoint import SHIPPED, load_model, read_label
 from pipelines.intragen.model import Model
 from pipelines.intragen.training.lessons import Lessons
@@ -131,3 +132,32 @@ def test_two_processes_in_mixed_precision_train_one_model(folder, finished, tmp_
     assert done.returncode == 0, done.stderr
     assert read_label(Run(tmp_path / "run").model).steps == 2
     assert len(list((tmp_path / "run").glob("state-*/random_states_*"))) == 2
+
+
+def test_a_full_disk_keeps_the_last_state_and_the_run_resumes(data, finished, tmp_path, monkeypatch):
+    def fill(*_):
+        raise RuntimeError("PytorchStreamWriter failed writing file")
+
+    def after_the_first_save(trainer, step, tasks):
+        if step == TOY.save_every:
+            patch.setattr(torch, "save", fill)
+        return usual(trainer, step, tasks)
+
+    usual = Trainer.step
+    with monkeypatch.context() as patch:
+        patch.setattr(Trainer, "step", after_the_first_save)
+        with pytest.raises(JostleError, match=r"cannot save the run.*same command"):
+            train(TOY, data, tmp_path)
+    assert [path.name for path in tmp_path.iterdir() if path.is_dir()] == ["state-0000002"]
+    assert train(TOY, data, tmp_path).read_bytes() == finished.model.read_bytes()
+
+
+class Doomed(Lessons):
+    def __getitem__(self, step):
+        os._exit(1)
+
+
+def test_a_dead_loader_is_named(data, tmp_path, monkeypatch):
+    monkeypatch.setattr("pipelines.intragen.training.trainer.Lessons", Doomed)
+    with pytest.raises(JostleError, match="loads clips died"):
+        train(changed(loaders=1), data, tmp_path)

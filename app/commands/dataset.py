@@ -1,7 +1,8 @@
 """`jostle dataset`."""
 
+import sys
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -83,7 +84,11 @@ def _show(events: "Generator[Progress | str, None, None]") -> None:
     from rich.progress import Progress as Bars
 
     console = Console(stderr=True)
-    with Bars(console=console, transient=True, disable=not console.is_terminal) as bars, closing(events):
+    with (
+        redirect_stdout(sys.stderr),  # Ray prints its warnings there.
+        Bars(console=console, transient=True, disable=not console.is_terminal) as bars,
+        closing(events),
+    ):
         bar = bars.add_task("")
         for event in events:
             if isinstance(event, str):

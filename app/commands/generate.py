@@ -25,24 +25,19 @@ def generate(
 ) -> None:
     """Draw a video whose objects follow the tracks, with the InTraGen model."""
     from dataclasses import replace
-    from functools import partial
 
     from app.converting import parse_size
-    from pipelines.intragen.maps import write_control_maps
+    from pipelines.intragen.generating import generate_clip
     from pipelines.intragen.order import Order
-    from pipelines.result import Production, write_result
     from pipelines.scene.track_files import read_tracks
 
     given = read_tracks(tracks, size=parse_size(size))
     order = Order.of_tracks(given, prompt, source=str(tracks), first_frame=first_frame)
     order = replace(order, seed=seed, checkpoint=checkpoint, steps=steps, guidance=guidance)
     inputs = [file for file in (tracks, first_frame, checkpoint) if file]
-    production = Production(given.ids, given.fps, given.frames, "intragen", seed, inputs)
 
     from app.batch import watched
-    from pipelines.intragen.engine import perform
 
     with watched(tracks, given.frames) as show:
-        events = (show(event) or event for event in perform(order))
-        write_result(production, events, out, extras={"control.mp4": partial(write_control_maps, order.tracks)})
+        generate_clip(order, out, inputs=inputs, on_event=show)
     typer.echo(out)

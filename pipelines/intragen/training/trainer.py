@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 
@@ -81,6 +82,20 @@ def make_accelerator(recipe: Recipe) -> Accelerator:
     )
 
 
+@contextmanager
+def _naming_dead_loaders() -> Iterator[None]:
+    """Torch raises this from a signal's handler, so it can come from any line of the loop."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not str(error).startswith("DataLoader worker"):
+            raise
+        raise JostleError(
+            "a process that loads clips died, perhaps for lack of memory; resume with fewer loaders in the config"
+        ) from error
+
+
+@_naming_dead_loaders()
 def train(
     recipe: Recipe,
     data: Dataset,
