@@ -11,15 +11,15 @@ from pathlib import Path
 from pipelines import limits
 from pipelines.errors import InputError
 
-PICTURE, GIF, VIDEO, ZIP, PLY = "a picture", "a GIF", "a video", "a zip archive or a project", "a 3D file"
-RAW = "a camera's RAW file"
+PICTURE, VIDEO, ZIP, PLY = "a picture", "a video", "a zip archive or a project", "a 3D file"
+ANIMATION, RAW = "a GIF or an animated picture", "a camera's RAW file"
 
 _TIFF = rb"II[*+]\0|MM\0[*+]"
 _RAW_SUFFIXES = {".3fr", ".arw", ".cr2", ".dng", ".erf", ".iiq", ".nef", ".nrw", ".pef", ".raw", ".sr2", ".srw"}
 _SIGNATURES = {
     RAW: rb"II\*\0....CR|IIR[OS]\x08\0|IIU\0|FUJIFILMCCD|\0...ftypcrx ",
-    PICTURE: _TIFF + rb"|\xff\xd8\xff|\x89PNG|RIFF....WEBP|BM....\0\0\0\0|\0...ftyp(hei[cxms]|mif1|avif)",
-    GIF: rb"GIF8[79]a",
+    ANIMATION: rb"GIF8[79]a|\0...ftyp(....){0,8}(avis|msf1)",
+    PICTURE: _TIFF + rb"|\xff\xd8\xff|\x89PNG|RIFF....WEBP|BM....\0\0\0\0|\0...ftyp(....){0,8}(hei[cxms]|mif1|avif)",
     VIDEO: rb"\0...(ftyp|moov|mdat|wide)|\x1aE\xdf\xa3|RIFF....AVI |\0\0\x01\xba|OggS\0",
     ZIP: rb"PK\x03\x04",
     PLY: rb"ply\r?\n",

@@ -196,6 +196,7 @@ KINDS = {
     "opaque alpha.png": lambda p: saved(p, "PNG", mode="RGBA"),
     "lossless.webp": lambda p: saved(p, "WEBP", lossless=True),
     "a.gif": lambda p: saved(p, "GIF", mode="P"),
+    "animated.avif": lambda p: saved(p, "AVIF", save_all=True, append_images=[Image.fromarray(255 - p)]),
     "a.bmp": lambda p: saved(p, "BMP"),
     "heic named.jpg": lambda p: saved(p, "HEIF"),
     "png named.mp4": lambda p: saved(p, "PNG"),

@@ -1,5 +1,6 @@
 """Videos as phones and other tools save them."""
 
+import json
 import select
 import socket
 import struct
@@ -10,11 +11,15 @@ import numpy as np
 import pytest
 from av.video.reformatter import Colorspace
 from picture_files import CHART, COLOURS, SECRET, in_hdr, in_p3, saved
+from typer.testing import CliRunner
 
+from app.cli import cli
 from pipelines import limits
+from pipelines.datasets.real.importing import import_videos
 from pipelines.errors import InputError
 from pipelines.media.clips import Clip
 from pipelines.metrics.tracking import track_clip
+from pipelines.parallel import Workers
 
 ORANGE = (230, 110, 30)
 
@@ -120,6 +125,23 @@ def test_a_phones_video_gives_the_clean_ones_colours_and_tracks(tmp_path, name):
     assert np.abs(next(clip.frames())[20::32, 16::32] - COLOURS).max() <= 8
     found = track_clip(clip)[0].points
     assert found[0] == pytest.approx(np.linspace((9, 39), (57, 39), 13), abs=1)
+
+
+def test_a_phones_video_scores_as_the_clean_one_and_imports_without_its_place(tmp_path):
+    pictures = np.tile(CHART, (13, 1, 1, 1))
+    for n, picture in enumerate(pictures):
+        picture[34:44, 4 + 4 * n : 14 + 4 * n] = ORANGE
+    (tmp_path / "videos").mkdir()
+    clean, phone = write(tmp_path / "clean.mp4", pictures).path, tmp_path / "videos" / "IMG 1.MOV"
+    phone_video(phone, pictures, **PHONES["hlg"])
+    (score,) = json.loads(CliRunner().invoke(cli, ["score", str(clean), str(phone), "--json"]).stdout)
+    assert (score["missed"], score["extra"], score["mtem_percent"] < 1, score["psnr"] > 30) == (0, 0, True, True)
+
+    options = {"size": (48, 32), "frames": 5, "workers": Workers(1), "describe": lambda _: "a square"}
+    list(import_videos(tmp_path / "set", phone.parent, **options))
+    written = [file for file in (tmp_path / "set").rglob("*") if file.is_file()]
+    assert ".mp4" in {file.suffix for file in written}
+    assert [file for file in (phone, *written) if SECRET in file.read_bytes()] == [phone]
 
 
 def test_hdr_highlights_stay_apart(tmp_path):

@@ -177,12 +177,11 @@ def test_a_project_holds_the_same_pixels_and_nothing_else(tmp_path, name):
     with zipfile.ZipFile(tmp_path / "a.jostle") as archive:
         assert not any(SECRET in archive.read(member) for member in archive.infolist())
     with Image.open(kept) as image, Image.open(file) as given:
-        assert image.format == {"MPO": "JPEG", "TIFF": "PNG", "BMP": "PNG", "GIF": "PNG"}.get(
-            given.format, given.format
-        )
+        copied = given.format not in {"TIFF", "BMP", "GIF"} and name != "animated.avif"
+        assert image.format == (given.format.replace("MPO", "JPEG") if copied else "PNG")
         assert set(image.getexif()) <= {0x0112}
         assert not any(image.info.get(key) for key in ("xmp", "comment", "photoshop", "thumbnails", "Location"))
-        assert kept.stat().st_size <= file.stat().st_size or given.format == "GIF"
+        assert kept.stat().st_size <= file.stat().st_size or not copied
     assert without_metadata(kept)[0] == kept.read_bytes()
 
 

@@ -115,6 +115,11 @@ def test_the_motion_engine_refines_what_is_directed():
     assert scene_with({"path": [[1, 1]]}, motion={"method": "interact"}).motion_method == "interact"
 
 
+def test_keywords_may_be_in_any_case():
+    typed = scene_with({"material": "Rubber ", "after": "RELEASE"}, view="Top")
+    assert typed == scene_with({"material": "rubber", "after": "release"}, view="top")
+
+
 def test_defaults():
     scene = scene_with()
     assert (scene.frames, scene.fps, scene.engine, scene.pitch_degrees, scene.width_m) == (80, 30, "physics", 0, 0.5)

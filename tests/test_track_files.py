@@ -119,6 +119,7 @@ def test_a_csv_as_people_save_it_reads_like_a_clean_one(tmp_path, text, encoding
         ("a.csv", "frame,x,y\n0,1e99,2", "pixels out"),
         ("a.csv", "time,x,y\n0,1,2\n0.2,1,2\n0.5,1,2\n0.7,1,2\n1.0,1,2\n1.3,1,2\n1.6,1,2", "evenly"),
         ("a.csv", "frame,id,x,y,w,h\n1,1,5,5,2,2", "csv or mot"),
+        ("a.csv", "frame,id,x,y\n0,Ball,1,2\n1,ball,3,4", "line 3: .* same object"),
         ("a.csv", "frame,id,x,y\n", "which columns"),
         ("a.txt", "1,-1,5,5,2,2,0.9,-1,-1,-1", "detections"),
         ("a.txt", "10,20\n#DIV/0!,20", "line 2: '#DIV/0!'"),
@@ -135,6 +136,12 @@ def test_a_csv_as_people_save_it_reads_like_a_clean_one(tmp_path, text, encoding
 def test_a_bad_or_ambiguous_file_is_named_with_the_cause(tmp_path, name, text, words):
     with pytest.raises(InputError, match=f"{name}: .*{words}"):
         read_text(tmp_path, text, name)
+
+
+@pytest.mark.parametrize("number", ["1,234.5", "1.234,5", "1\N{NO-BREAK SPACE}234,5"])
+def test_thousands_and_accents_may_be_spelled_either_way(tmp_path, number):
+    text = f"id;x;y\né;{number};2\ne\N{COMBINING ACUTE ACCENT};3;4\n"
+    assert read_text(tmp_path, text) == tracks_of([[(1234.5, 2), (3, 4)]], "é")
 
 
 def test_names_stay_text_in_a_spreadsheet_and_come_back(tmp_path):

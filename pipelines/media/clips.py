@@ -26,7 +26,7 @@ _OPTIONS = {
     "protocol_whitelist": "file",
     "max_pixels": str(limits.VIDEO_PIXELS),
 }
-_VIDEO = inputs.Input("video", (inputs.VIDEO, inputs.GIF), "choose an MP4, MOV or WebM file", limits.VIDEO_BYTES)
+_VIDEO = inputs.Input("video", (inputs.VIDEO, inputs.ANIMATION), "choose an MP4, MOV or WebM file", limits.VIDEO_BYTES)
 _UNTAGGED = 2
 _UNDECODABLE_FRAMES = 4
 """A video that was cut without encoding it again can hold a few frames that depend on ones it lost."""

@@ -36,9 +36,10 @@ class Items:
 
     def __init__(self, content: bytes) -> None:
         self._content = content
-        self._meta = next((box for box in boxes(content, 0, len(content)) if box.kind == b"meta"), None)
-        if self._meta is None:
-            raise EOFError
+        meta = next((box for box in boxes(content, 0, len(content)) if box.kind == b"meta"), None)
+        if meta is None:
+            raise ValueError("it is a sequence with no still picture")
+        self._meta = meta
         self._parts = {box.kind: box for box in self._inside(self._meta, 4)}
         groups = {box.kind: box for box in self._inside(self._parts[b"iprp"])}
         self._properties = self._inside(groups[b"ipco"])
@@ -60,7 +61,6 @@ class Items:
     def picture_alone(self) -> bytes:
         """The file with zeros for all that the picture does not need. Nothing moves, so every offset stays right."""
         content, meta = self._content, self._meta
-        assert meta is not None
         last = max(meta.end, *(end for _, end in self._extents))
         kept = bytearray(last)
         for box in boxes(content, 0, len(content)):

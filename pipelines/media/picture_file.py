@@ -24,7 +24,7 @@ warnings.filterwarnings("ignore", module=r"PIL\.(Tiff|Jpeg)ImagePlugin")  # abou
 # Pillow opens more, but some of those run outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF")
 _ADVICE = "save it as JPEG, PNG, WebP, HEIC, AVIF, TIFF, BMP or GIF"
-PICTURE = inputs.Input("picture", (inputs.PICTURE, inputs.GIF), _ADVICE, limits.PICTURE_BYTES)
+PICTURE = inputs.Input("picture", (inputs.PICTURE, inputs.ANIMATION), _ADVICE, limits.PICTURE_BYTES)
 
 
 @dataclass(frozen=True)

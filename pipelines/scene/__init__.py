@@ -2,7 +2,7 @@
 
 from pipelines.scene.document import Part, Scene, SceneObject, Selection
 from pipelines.scene.framing import Framing
-from pipelines.scene.loading import load_scene
+from pipelines.scene.loading import check_files, load_scene
 from pipelines.scene.material import PRESETS, Material
 from pipelines.scene.parsing import parse_scene
 from pipelines.scene.surroundings import Ground
@@ -19,6 +19,7 @@ __all__ = [
     "Selection",
     "Track",
     "Tracks",
+    "check_files",
     "load_scene",
     "parse_scene",
 ]

@@ -19,6 +19,7 @@ from pipelines.scene.fields import (
     Size,
     Support,
     Whole,
+    keyword,
     one_of,
     refuse_repeats,
     unknown,
@@ -39,9 +40,11 @@ _VIEW_DEGREES = {"side": 0.0, "top": 90.0}
 _AXES = {"x": (1, 0, 0), "-x": (-1, 0, 0), "y": (0, 1, 0), "-y": (0, -1, 0), "z": (0, 0, 1), "-z": (0, 0, -1)}
 
 
-def _number_the_nameless(noun: str, items: object) -> object:
+def _number_the_nameless(noun: str, items: object, *, most: int) -> object:
+    """One more than `most` is enough to be refused."""
     if not isinstance(items, list | tuple):
         return items
+    items = items[: most + 1]
     return [{"name": f"{noun} {n}", **item} if isinstance(item, dict) else item for n, item in enumerate(items, 1)]
 
 
@@ -152,7 +155,7 @@ class SceneObject(Document):
     @field_validator("parts", mode="before")
     @classmethod
     def _name_parts(cls, parts: object) -> object:
-        return _number_the_nameless("part", parts)
+        return _number_the_nameless("part", parts, most=limits.PARTS)
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
@@ -250,7 +253,7 @@ class Scene(Document):
     @field_validator("objects", mode="before")
     @classmethod
     def _name_objects(cls, objects: object) -> object:
-        return _number_the_nameless("object", objects)
+        return _number_the_nameless("object", objects, most=limits.OBJECTS)
 
     @field_validator("objects")
     @classmethod
@@ -273,8 +276,8 @@ class Scene(Document):
     @field_validator("view", mode="before")
     @classmethod
     def _check_view(cls, view: object) -> object:
-        if isinstance(view, str) and view in _VIEW_DEGREES:
-            return view
+        if isinstance(view, str) and keyword(view) in _VIEW_DEGREES:
+            return keyword(view)
         if isinstance(view, int | float) and not isinstance(view, bool) and 0 <= view <= 90:
             return view
         raise unknown("view", view, [*_VIEW_DEGREES, "or a number of degrees from 0 to 90"])

@@ -42,13 +42,18 @@ class Document(BaseModel):
         return data
 
 
+def keyword(word: object) -> object:
+    """Case, and spaces around it, mean nothing."""
+    return word.strip().lower() if isinstance(word, str) else word
+
+
 def one_of(what: str, *words: str) -> BeforeValidator:
     """Gives a `Literal` of these words a "did you mean"."""
 
     def check(word: object) -> object:
-        if word not in words:
+        if keyword(word) not in words:
             raise unknown(what, word, words)
-        return word
+        return keyword(word)
 
     return BeforeValidator(check)
 

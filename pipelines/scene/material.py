@@ -6,7 +6,7 @@ from typing import Any, Literal, Self, cast
 
 from pydantic import Field, model_validator
 
-from pipelines.scene.fields import Document, Number, Seconds, unknown
+from pipelines.scene.fields import Document, Number, Seconds, keyword, unknown
 
 Kind = Literal["fixed", "rigid", "elastic", "cloth", "plastic", "grains", "fluid"]
 HARD = ("fixed", "rigid")
@@ -53,10 +53,10 @@ class Material(Document):
         if not isinstance(data, dict):
             return data
         # Whoever states a stiffness expects it to matter, and a rigid body would ignore it.
-        preset = data.get("preset", "rubber" if data.keys() & _SOFT_KEYS else "rigid")
+        preset = keyword(data.get("preset", "rubber" if data.keys() & _SOFT_KEYS else "rigid"))
         if not isinstance(preset, str) or preset not in PRESETS:
             raise unknown("preset", preset, PRESETS)
-        return {"preset": preset, **PRESETS[preset]["values"], **data}
+        return {**PRESETS[preset]["values"], **data, "preset": preset}
 
     @property
     def kind(self) -> Kind:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from pipelines.scene.fields import Document, Length, Point, Seconds, unknown
+from pipelines.scene.fields import Document, Length, Point, Seconds, keyword, unknown
 from pipelines.scene.material import Material
 
 Hinge = Annotated[tuple[Point, ...], Field(min_length=1, max_length=2)]
@@ -35,6 +35,7 @@ class Change(Document):
     @field_validator("at", mode="before")
     @classmethod
     def _check_moment(cls, moment: object) -> object:
+        moment = keyword(moment)
         if moment == "contact" or (isinstance(moment, int | float) and not isinstance(moment, bool) and moment >= 0):
             return moment
         raise unknown("moment", moment, ["contact", "or seconds of video from 0"])

@@ -1,6 +1,7 @@
 """Tracks in a table whose header says what its columns are."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,6 +22,7 @@ _VIDEO = ("image_width", "image_height", "fps")
 _YES, _NO = {"1", "1.0", "true", "yes", "y"}, {"0", "0.0", "false", "no", "n", ""}
 _UNIT = re.compile(r"(?<!\s)\s*+[(\[](px|pixels?|s|sec|seconds)[)\]]$|[ _]px$", re.IGNORECASE)
 _AXIS = re.compile(r"(?:(?P<before>.+?)[ _.-])?(?P<axis>[xy])(?:[ _.-](?P<after>.+)|(?P<number>\d+))?", re.IGNORECASE)
+_STRAY = re.compile(r"\0|\x1b\[[\d;]*+m|\.$")
 _USUAL_FPS = 30
 
 
@@ -60,6 +62,7 @@ def read_csv(source: Source) -> Tracks:
     places[~_seen(sheet)] = np.nan
     ids = ["1" if id_column is None else unguarded(row.cell(id_column)) for row in sheet.rows]
     frames, fps = _frames(source, ids)
+    _refuse_respellings(sheet, frames, ids)
     check_count(source.path, len(pairs), frames.max() if len(pairs) > 1 else 1)
     tracks = [gathered(sheet, frames, ids, column, first=min(1, frames.min())) for column in places.swapaxes(0, 1)]
     names = list(pairs) if len(pairs) > 1 else tracks[0][0]
@@ -100,6 +103,19 @@ def gathered(
     points = np.full((len(tracks), int(frames.max(initial=first) - first) + 1, 2), np.nan)
     points[[tracks[name] for name in ids], (frames - first).astype(int)] = places
     return list(tracks), points
+
+
+def _refuse_respellings(sheet: Sheet, frames: Floats, ids: Sequence[str]) -> None:
+    """`Ball` and `ball` are two objects if they share a frame. Otherwise one may be a slip for the other."""
+    frames_of: dict[str, set[float]] = {name: set() for name in ids}
+    for name, frame in zip(ids, frames.tolist(), strict=True):
+        frames_of[name].add(frame)
+    first: dict[str, str] = {}
+    for name in frames_of:
+        other = first.setdefault(_STRAY.sub("", unicodedata.normalize("NFKC", name).casefold()), name)
+        if frames_of[name].isdisjoint(frames_of[other]):
+            row = sheet.rows[ids.index(name)]
+            raise sheet.fault(row, f"{name!r} could be the same object as {other!r}; spell them alike, or rename one")
 
 
 def _column(sheet: Sheet, names: Sequence[str]) -> int | None:

@@ -6,6 +6,7 @@ import json
 import math
 import re
 import reprlib
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -19,6 +20,8 @@ _DELIMITERS = ";\t,| "  # Semicolons and tabs first, since files with those may 
 _BLANKS = {"", "-", "nan", "na", "n/a", "#n/a", "null", "none"}
 _NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d++)(e[-+]?\d++)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:([,.])\d{3}(?!\1)[.,]\d+|( )\d{3}(?:[.,]\d+)?)")
+"""Thousands that cannot be taken for decimals, such as 1,234.5 or 1 234."""
 _PLAIN = str.maketrans("\N{MINUS SIGN}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "-  ")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -41,7 +44,7 @@ class Sheet:
         try:
             text = content.decode(json.detect_encoding(content))
             _check_size(text, source=source)
-            rows = _split(text.translate(_PLAIN))
+            rows = _split(unicodedata.normalize("NFC", text).translate(_PLAIN))
         except (UnicodeDecodeError, csv.Error) as error:
             raise InputError(f"{source}: not a table in UTF-8 text; save it as CSV UTF-8") from error
         first = next((n for n, row in enumerate(rows) if _is_data(row)), len(rows))
@@ -57,9 +60,11 @@ class Sheet:
 
     def numbers(self, columns: Sequence[int], *, blanks: bool = False) -> Floats:
         """(rows, columns). An empty cell is NaN, if `blanks` are allowed."""
-        values = [[self._number(row, row.cell(column), blanks) for column in columns] for row in self.rows]
-        commas = [(row, row.cell(column)) for row in self.rows for column in columns if "," in row.cell(column)]
-        points = any("." in row.cell(column) for row in self.rows for column in columns)
+        cells = [_ungrouped(row.cell(column)) for row in self.rows for column in columns]
+        rows = [row for row in self.rows for _ in columns]
+        values = [self._number(row, cell, blanks) for row, cell in zip(rows, cells, strict=True)]
+        commas = [(row, cell) for row, cell in zip(rows, cells, strict=True) if "," in cell]
+        points = any("." in cell for cell in cells)
         if commas and (points or all(_THOUSANDS.fullmatch(cell) for _, cell in commas)):
             row, cell = commas[0]
             raise self.fault(
@@ -97,16 +102,22 @@ def _split(text: str) -> list[Row]:
     return rows
 
 
+def _ungrouped(cell: str) -> str:
+    return cell.replace(found[1] or found[2], "") if (found := _GROUPED.fullmatch(cell)) else cell
+
+
 def _is_comment(row: Row) -> bool:
     return row.cells[0].startswith("#") and not (_is_data(row) or _SPREADSHEET_ERROR.fullmatch(row.cells[0]))
 
 
 def _is_data(row: Row) -> bool:
-    return sum(bool(_NUMBER.fullmatch(cell)) for cell in row.cells) > 1
+    return sum(bool(_NUMBER.fullmatch(_ungrouped(cell))) for cell in row.cells) > 1
 
 
 def _is_title(row: Row) -> bool:
-    return not any(_NUMBER.fullmatch(cell) for cell in row.cells) and any(c.lower() not in _BLANKS for c in row.cells)
+    return not any(_NUMBER.fullmatch(_ungrouped(cell)) for cell in row.cells) and any(
+        c.lower() not in _BLANKS for c in row.cells
+    )
 
 
 def _is_names(row: Row) -> bool:
