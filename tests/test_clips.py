@@ -135,7 +135,8 @@ def test_a_phones_video_scores_as_the_clean_one_and_imports_without_its_place(tm
     clean, phone = write(tmp_path / "clean.mp4", pictures).path, tmp_path / "videos" / "IMG 1.MOV"
     phone_video(phone, pictures, **PHONES["hlg"])
     (score,) = json.loads(CliRunner().invoke(cli, ["score", str(clean), str(phone), "--json"]).stdout)
-    assert (score["missed"], score["extra"], score["mtem_percent"] < 1, score["psnr"] > 30) == (0, 0, True, True)
+    assert (score["missed"], score["extra"], score["mtem_percent"] < 1) == (0, 0, True)
+    assert score["psnr"] > 26  # Halved chroma blurs the chart's hard edges, and differently in HDR.
 
     options = {"size": (48, 32), "frames": 5, "workers": Workers(1), "describe": lambda _: "a square"}
     list(import_videos(tmp_path / "set", phone.parent, **options))

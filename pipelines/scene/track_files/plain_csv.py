@@ -111,9 +111,9 @@ def _refuse_respellings(sheet: Sheet, frames: Floats, ids: Sequence[str]) -> Non
     for name, frame in zip(ids, frames.tolist(), strict=True):
         frames_of[name].add(frame)
     first: dict[str, str] = {}
-    for name in frames_of:
+    for name, own in frames_of.items():
         other = first.setdefault(_STRAY.sub("", unicodedata.normalize("NFKC", name).casefold()), name)
-        if frames_of[name].isdisjoint(frames_of[other]):
+        if own.isdisjoint(frames_of[other]):
             row = sheet.rows[ids.index(name)]
             raise sheet.fault(row, f"{name!r} could be the same object as {other!r}; spell them alike, or rename one")
 

@@ -115,9 +115,8 @@ def _is_data(row: Row) -> bool:
 
 
 def _is_title(row: Row) -> bool:
-    return not any(_NUMBER.fullmatch(_ungrouped(cell)) for cell in row.cells) and any(
-        c.lower() not in _BLANKS for c in row.cells
-    )
+    numbers = (_NUMBER.fullmatch(_ungrouped(cell)) for cell in row.cells)
+    return not any(numbers) and any(cell.lower() not in _BLANKS for cell in row.cells)
 
 
 def _is_names(row: Row) -> bool:
