@@ -141,7 +141,7 @@ def test_a_phones_video_scores_as_the_clean_one_and_imports_without_its_place(tm
     options = {"size": (48, 32), "frames": 5, "workers": Workers(1), "describe": lambda _: "a square"}
     list(import_videos(tmp_path / "set", phone.parent, **options))
     written = [file for file in (tmp_path / "set").rglob("*") if file.is_file()]
-    assert ".mp4" in {file.suffix for file in written}
+    assert ".safetensors" in {file.suffix for file in written}
     assert [file for file in (phone, *written) if SECRET in file.read_bytes()] == [phone]
 
 
