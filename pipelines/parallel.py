@@ -41,7 +41,7 @@ class Workers:
 
     def __post_init__(self) -> None:
         if self.ray is not None and find_spec("ray") is None:
-            raise InputError('--ray: Ray is not installed; install the extra with pip install "jostle[cluster]"')
+            raise InputError("--ray: Ray is not installed; install it with pip install ray")
 
 
 @dataclass(frozen=True)

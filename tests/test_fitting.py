@@ -9,6 +9,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import ExifTags, Image
 from typer.testing import CliRunner
 
 from app.cli import cli
@@ -18,7 +19,7 @@ from pipelines.fitting.distillation import Critic
 from pipelines.fitting.saving import write_fit
 from pipelines.fitting.tuning import prepare
 from pipelines.fitting.unknowns import Extent, Unknowns
-from pipelines.media import VideoWriter, write_png
+from pipelines.media import VideoWriter, read_picture, write_png
 from pipelines.media.clips import Clip
 from pipelines.motion.backbone import Traits, weight
 from pipelines.physics import engine
@@ -236,6 +237,18 @@ def test_saving_replaces_none_of_the_users_pictures(folder, tmp_path):
     write_fit([Fitted(scene_of(posts(1000), folder), "video", (), (), ())], tmp_path)
     assert (tmp_path / "room.png").read_bytes() == b"mine"
     assert load_scene(tmp_path / "scene.json").background.read_bytes() == (folder / "room.png").read_bytes()
+
+
+def test_the_pictures_that_are_saved_with_a_fit_have_no_metadata(folder, tmp_path):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Artist] = "Secret"
+    Image.open(folder / "room.png").save(photo := tmp_path / "room.jpg", exif=exif)
+    scene = scene_of(posts(1000), folder).model_copy(update={"background": photo})
+    write_fit([Fitted(scene, "video", (), (), ())], tmp_path / "out")
+    saved = load_scene(tmp_path / "out" / "scene.json").background
+    assert b"Secret" in photo.read_bytes()
+    assert b"Secret" not in saved.read_bytes()
+    assert (read_picture(saved) == read_picture(photo)).all()
 
 
 def test_our_own_model_is_not_distilled_unless_it_is_asked_for(folder, monkeypatch):

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shutil
 import time
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from pipelines.errors import JostleError
 from pipelines.fitting.events import FitEvent, Fitted, Step
+from pipelines.media.metadata import without_metadata
 from pipelines.scene import Scene
 from pipelines.staging import refuse_replacing, staged
 
@@ -52,7 +52,7 @@ def _brought(picture: Path, *, folder: Path, scratch: Path) -> str:
     """Its name from `folder`. One from elsewhere is copied, under a name that no other content can have."""
     if picture.is_relative_to(folder):
         return picture.relative_to(folder).as_posix()
-    with picture.open("rb") as file:
-        name = f"{picture.stem[:48]}-{hashlib.file_digest(file, 'sha256').hexdigest()[:10]}{picture.suffix}"
-    shutil.copyfile(picture, scratch / name)
+    content, suffix = without_metadata(picture)
+    name = f"{picture.stem[:48]}-{hashlib.sha256(content).hexdigest()[:10]}{suffix}"
+    (scratch / name).write_bytes(content)
     return name

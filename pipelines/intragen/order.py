@@ -10,6 +10,7 @@ from pipelines.arrays import Floats, Pixels
 from pipelines.errors import InputError
 from pipelines.media import read_mask, read_picture
 from pipelines.metrics.trajectories import Trajectories
+from pipelines.perception.cutouts.segment import flattened
 from pipelines.perception.masks import size_of
 from pipelines.scene import Framing, Scene, Tracks
 from pipelines.scene.document import SceneObject
@@ -40,7 +41,7 @@ class Order:
         wanted = Trajectories.of(tracks).resized((width, height))
         if not wanted.in_picture().seen.any():
             raise InputError(f"{source}: no point lies in its {tracks.width}x{tracks.height} picture; check its size")
-        picture = None if first_frame is None else read_picture(first_frame)[..., :3]
+        picture = None if first_frame is None else flattened(read_picture(first_frame))
         if picture is not None and abs(np.log(np.divide(*size_of(picture)) * height / width)) > _SAME_SHAPE:
             raise InputError(
                 f"{first_frame}: it is {picture.shape[1]}x{picture.shape[0]}, and the tracks are for a picture of "
@@ -50,7 +51,7 @@ class Order:
 
     @classmethod
     def of_scene(cls, scene: Scene) -> Self:
-        photo = read_picture(scene.background)[..., :3]
+        photo = flattened(read_picture(scene.background))
         framing, times = Framing.of(scene, size_of(photo)), np.arange(scene.frames) / scene.fps
         paths = [_path_of(scene, item, size_of(photo)) for item in scene.objects]
         points = np.array([[np.interp(times, path[:, 0], path[:, axis]) for axis in (1, 2)] for path in paths])

@@ -2,8 +2,7 @@
 
 import atexit
 import os
-import shutil
-import tempfile
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from pipelines.errors import InputError
 from pipelines.scene.document import Scene
 from pipelines.scene.parsing import parse_json, parse_scene
 from pipelines.scene.project import open_project
+from pipelines.scratch import temporary_folder
 
 _SCENE = inputs.Input("scene file", (), "give a scene's JSON, or a .jostle project", limits.SCENE_BYTES)
 _EITHER = replace(_SCENE, kinds=(inputs.ZIP,), most_bytes=limits.PROJECT_BYTES)
@@ -24,9 +24,9 @@ def load_scene(path: str | Path) -> Scene:
     """
     path = Path(path)
     if _is_project(path):
-        folder = tempfile.mkdtemp(prefix="jostle-")
-        atexit.register(shutil.rmtree, folder, ignore_errors=True)
-        scene = open_project(path, folder)
+        unpacked = ExitStack()
+        atexit.register(unpacked.close)
+        scene = open_project(path, unpacked.enter_context(temporary_folder()))
     else:
         data = parse_json(_SCENE.read(path), kind="scene", source=str(path))
         scene = parse_scene(data, folder=path.parent, source=str(path))
