@@ -4,20 +4,25 @@ import cv2
 import numpy as np
 
 from pipelines.arrays import Floats, Mask
+from pipelines.window import Window
 
 
 def blurred(image: Floats, mask: Mask, sigma: float) -> Floats:
     """A Gaussian blur of the masked pixels of an (h, w, c) image; 0 where none is near."""
-    weight = mask.astype(np.float32)
-    total = cv2.GaussianBlur(image * weight[..., None], (0, 0), sigma).reshape(image.shape)
-    return np.asarray(total / np.maximum(cv2.GaussianBlur(weight, (0, 0), sigma), 1e-12)[..., None], np.float32)
+    result = np.zeros(image.shape, np.float32)
+    if bounds := Window.around(mask):
+        near = bounds.grown(4 * sigma + 2, within=mask).index  # as far as OpenCV's kernel reaches
+        weight = mask[near].astype(np.float32)
+        total = np.atleast_3d(cv2.GaussianBlur(image[near] * _as_deep(weight, image), (0, 0), sigma))
+        np.divide(total, _as_deep(np.maximum(cv2.GaussianBlur(weight, (0, 0), sigma), 1e-12), image), out=result[near])
+    return result
 
 
 def halved(image: Floats, mask: Mask | Floats) -> tuple[Floats, Floats]:
     """An (h, w, c) image at half the size, from its masked pixels, and their share of each new pixel."""
-    weight = mask.astype(np.float32)[..., None]
-    share = _half(weight)
-    return _half(image * weight) / np.maximum(share, 1e-30), share[..., 0]
+    weight = mask.astype(np.float32)
+    share = _half(weight)[..., 0]
+    return _half(image * _as_deep(weight, image)) / _as_deep(np.maximum(share, 1e-30), image), share
 
 
 def halved_mask(mask: Mask) -> Mask:
@@ -40,8 +45,21 @@ def spread(image: Floats, mask: Mask | Floats) -> Floats:
         return image
     small, share = halved(image, mask)
     smooth = cv2.blur(spread(small, np.minimum(4 * share, 1)), (3, 3))
-    kept = mask.astype(np.float32)[..., None]
-    return kept * image + (1 - kept) * doubled(np.asarray(smooth, np.float32), mask.shape)
+    beyond = doubled(np.asarray(smooth, np.float32), mask.shape)
+    if mask.dtype == np.bool_ and image.dtype == np.float32:
+        return np.atleast_3d(cv2.copyTo(image, mask.view(np.uint8), beyond))
+    kept = _as_deep(mask.astype(np.float32), image)
+    return kept * image + (1 - kept) * beyond
+
+
+def grey_of(image: Floats) -> Floats:
+    """The mean of an (h, w, 3) image's channels."""
+    return (image[..., 0] + image[..., 1] + image[..., 2]) / 3
+
+
+def _as_deep(plane: Floats, image: Floats) -> Floats:
+    """An (h, w) plane in each of the image's channels. NumPy is slow to broadcast or reduce over a short last axis."""
+    return np.atleast_3d(cv2.merge([plane] * image.shape[2]))
 
 
 def _half(image: Floats) -> Floats:

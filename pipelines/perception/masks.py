@@ -7,8 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipelines.arrays import Floats, Ints, Mask, Pixels
+from pipelines.window import Window
 
 OVERVIEW_SIDE = 1024
+_FARTHEST = 1e6
+_LARGEST_DISC = 16  # pixels of radius; beyond it, dilating takes longer than measuring distances
 
 _Picture = TypeVar("_Picture", bound=NDArray[Any])
 
@@ -62,7 +65,7 @@ def distance_to(mask: Mask) -> Floats:
     """Pixels from each pixel's centre to the nearest one in the mask; a million if it is empty."""
     distance = cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
     # OpenCV's last bits vary from call to call. The square is a whole number, which makes them exact.
-    return np.sqrt(np.rint(np.minimum(distance, 1e6, dtype=np.float32) ** 2))
+    return np.sqrt(np.rint(np.minimum(distance, _FARTHEST, dtype=np.float32) ** 2))
 
 
 def from_outline(mask: Mask) -> Floats:
@@ -72,7 +75,17 @@ def from_outline(mask: Mask) -> Floats:
 
 def grown(mask: Mask, pixels: float) -> Mask:
     """The mask and everything within `pixels` of it."""
-    return distance_to(mask) <= pixels
+    if pixels >= _FARTHEST:
+        return np.ones_like(mask)
+    result = np.zeros(mask.shape, np.bool_)
+    if pixels >= 0 and (bounds := Window.around(mask)):
+        near, reach = bounds.grown(pixels, within=mask).index, int(pixels)
+        if reach <= _LARGEST_DISC:
+            disc = np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1]) <= pixels
+            result[near] = cv2.dilate(mask[near].astype(np.uint8), disc.view(np.uint8))
+        else:
+            result[near] = distance_to(mask[near]) <= pixels
+    return result
 
 
 def closed(mask: Mask, width: float) -> Mask:

@@ -12,6 +12,7 @@ from pipelines.perception.background.plate import Hole, clear
 from pipelines.perception.cutouts.cutout import Cutout
 from pipelines.perception.lifting.placing import Figure
 from pipelines.perception.masks import distance_to, grown, size_of
+from pipelines.perception.region import Region, regions
 from pipelines.scene.material import HARD
 from pipelines.window import Window
 
@@ -34,7 +35,9 @@ class Backdrop:
         self.in_front = np.zeros(photo.shape[:2], np.uint8)
         """(H, W) the alpha of what hides everything."""
         for front in fronts:
-            self.in_front = np.maximum(self.in_front, _in_picture(front, np.rint(255 * front.alpha), photo))
+            shift = np.array([[1.0, 0, front.left], [0, 1, front.top]])
+            alpha = np.rint(255 * front.alpha).astype(np.uint8)
+            np.maximum(self.in_front, cv2.warpAffine(alpha, shift, size_of(photo), flags=cv2.INTER_NEAREST), self.in_front)
         self._fronts = Window.around(self.in_front > 0) if fronts else Window()
         self.still = self.in_front > 127
         """(H, W) the things that never move."""
@@ -42,14 +45,14 @@ class Backdrop:
         for index, figure in enumerate(figures):
             if not figure.item.inserted:
                 fixed = fixed_parts(figure)[figure.cutout.parts]
-                self.still |= _in_picture(figure.cutout, fixed & (figure.cutout.alpha > 0.5), photo) > 0
-                mask = _in_picture(figure.cutout, ~fixed & (figure.cutout.alpha > 0), photo) > 0
+                _in_picture(figure.cutout, fixed & (figure.cutout.alpha > 0.5), photo).mark(self.still)
+                moving = _in_picture(figure.cutout, ~fixed & (figure.cutout.alpha > 0), photo)
                 if fixed.any():
                     anchored.add(index)
-                if any_materials and (whole := _in_picture(figure.cutout, figure.cutout.alpha > 0, photo) > 0).any():
-                    whole_holes[index] = Hole(whole, shadow=figure.relief.on_floor)
-                if mask.any():
-                    holes[index] = Hole(mask, shadow=figure.relief.on_floor and not fixed.any())
+                if any_materials and (whole := _in_picture(figure.cutout, figure.cutout.alpha > 0, photo)):
+                    whole_holes[index] = _hole(whole, shadow=figure.relief.on_floor)
+                if moving:
+                    holes[index] = _hole(moving, shadow=figure.relief.on_floor and not fixed.any())
         filled, avoid = (whole_holes, self.in_front > 127) if any_materials else (holes, self.still)
         plate = clear(photo, list(filled.values()), avoid=avoid, pitch_degrees=pitch_degrees, clean=clean)
         self._plate, self._shade, self._picture = plate.pixels, plate.shade, photo.copy()
@@ -58,14 +61,14 @@ class Backdrop:
         self.old_shadows = {n: old for n, old in zip(filled, plate.shadows, strict=True) if old and n not in anchored}
         """By the figure's number."""
         self._shades: dict[int, tuple[Window, Pixels]] = {}
+        owners = regions(plate.owner)
         for number, index in enumerate(filled):
-            window = Window.around(plate.owner == number)
-            if index not in holes or not window:
+            if index not in holes or number not in owners:
                 self.old_shadows.pop(index, None)
                 continue
-            owned = plate.owner[window.index] == number
+            window, owned = owners[number].window, owners[number].mask
             if any_materials and index in anchored:
-                owned &= grown(holes[index].mask[window.index], _FRINGE_PX) & ~self.still[window.index]
+                owned &= grown(holes[index].region.over(window), _FRINGE_PX) & ~self.still[window.index]
             self._places[index] = window, owned
             if index in self.old_shadows:
                 self._shades[index] = _rounded_off(window, (255 - plate.shade[window.index]) * owned[..., None])
@@ -142,7 +145,10 @@ def fixed_parts(figure: Figure) -> Mask:
     return (kinds == "fixed") & np.equal(item.shrinks, 1) & [change is None for change in item.changes]
 
 
-def _in_picture(cutout: Cutout, values: Mask | Floats, photo: Pixels) -> Pixels:
-    """(H, W) from values over a cut-out's window."""
-    shift = np.array([[1.0, 0, cutout.left], [0, 1, cutout.top]])
-    return np.asarray(cv2.warpAffine(values.astype(np.uint8), shift, size_of(photo), flags=cv2.INTER_NEAREST), np.uint8)
+def _hole(region: Region, *, shadow: bool) -> Hole:
+    return Hole(region.mask, shadow, (region.window.left, region.window.top))
+
+
+def _in_picture(cutout: Cutout, mask: Mask, photo: Pixels) -> Region:
+    """From a mask over a cut-out's window."""
+    return Region.of(mask, cutout.left, cutout.top).inside(Window(0, 0, *size_of(photo)))

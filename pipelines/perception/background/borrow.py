@@ -7,11 +7,12 @@ import numpy as np
 from scipy import ndimage
 
 from pipelines.arrays import Floats, Ints, Mask, Pixels
-from pipelines.perception.background.fringe import with_fringe
+from pipelines.perception.background.fringe import bodies_of
 from pipelines.perception.background.plate import Hole
 from pipelines.perception.background.shade import measure, shade_of
 from pipelines.perception.masked import blurred, spread
 from pipelines.perception.masks import distance_to, grown, resized, scaled, size_of
+from pipelines.perception.region import regions
 from pipelines.window import Window
 
 _COMPARED_SIDE = 320
@@ -20,6 +21,8 @@ _FAINTEST = 0.025
 """The least loss of sRGB, as a share, that counts as shadow."""
 _REACH = 4
 """Of a shadow, in sizes of its object."""
+_SLACK = 8
+"""Compared pixels by which a shadow's patch can pass its reach."""
 _FEATHER = 0.008
 """Of the picture's long side."""
 _BLACK = 8
@@ -28,9 +31,8 @@ _BLACK = 8
 
 def borrow(photo: Pixels, clean: Pixels, holes: Sequence[Hole], avoid: Mask) -> tuple[Pixels, Ints, Pixels, Floats]:
     """As `erase`."""
-    visible = ~np.logical_or.reduce([avoid, *(hole.mask for hole in holes)])
-    bodies = {index: with_fringe(photo, hole.mask, visible) for index, hole in enumerate(holes) if hole.mask.any()}
-    covered = np.logical_or.reduce([np.zeros_like(avoid), *bodies.values()])
+    bodies, covered, visible = bodies_of(photo, holes, avoid)
+    whole = Window(0, 0, *size_of(photo))
 
     size = scaled(size_of(photo), min(1, _COMPARED_SIDE / max(size_of(photo))))
     seen = resized((covered | avoid).astype(np.float32), size) == 0
@@ -40,11 +42,12 @@ def borrow(photo: Pixels, clean: Pixels, holes: Sequence[Hole], avoid: Mask) -> 
     darkening = (exposure - ratio).mean(2)
     noise = float(np.median(np.abs(darkening[seen]))) if seen.any() else 0
     dark = seen & (darkening > max(_FAINTEST, 4 * noise))
-    shadow = np.zeros_like(seen)
+    shadow, reaches, coarseness = np.zeros_like(seen), {}, photo.shape[1] / size[0]
     for index, body in bodies.items():
         if holes[index].shadow:
-            away = distance_to(resized(body.astype(np.float32), size) > 0)
-            within = dark & (away < _REACH * np.sqrt(np.count_nonzero(away == 0)))
+            away = distance_to(resized(body.over(whole).astype(np.float32), size) > 0)
+            reach = _REACH * np.sqrt(np.count_nonzero(away == 0))
+            within, reaches[index] = dark & (away < reach), reach * coarseness
             shadow |= ndimage.binary_propagation(within & (away < 3), mask=within)
     shadow = grown(shadow, 4) if shadow.any() else shadow
 
@@ -53,19 +56,20 @@ def borrow(photo: Pixels, clean: Pixels, holes: Sequence[Hole], avoid: Mask) -> 
     gain = np.exp(exposure + spread((ratio - exposure) * agreed[..., None], agreed))
     matched = (clean + np.float32(_BLACK)) * resized(gain.astype(np.float32), size_of(photo)) - _BLACK
     shaded = resized(shadow.astype(np.float32), size_of(photo)) > 0.5
-    share = np.clip(1 - distance_to(covered | shaded) / (1 + _FEATHER * max(size_of(photo))), 0, 1) * ~avoid
+    feather = 1 + _FEATHER * max(size_of(photo))
+    share = np.clip(1 - distance_to(covered | shaded) / feather, 0, 1) * ~avoid
     pixels = np.rint(photo + share[..., None] * (matched - photo)).clip(0, 255).astype(np.uint8)
 
     owner, nearest = np.full(avoid.shape, -1, np.int16), np.full(avoid.shape, np.inf, np.float32)
     for index, body in bodies.items():
-        distance = distance_to(holes[index].mask)
-        claim = (share > 0) & (distance < nearest) & (holes[index].shadow | body | ~shaded)
-        owner[claim], nearest[claim] = index, distance[claim]
+        around = body.window.grown(reaches.get(index, 0) + feather + _SLACK * coarseness, within=photo)
+        near, distance = around.index, distance_to(holes[index].region.over(around))
+        claim = (share[near] > 0) & (distance < nearest[near]) & (holes[index].shadow | body.over(around) | ~shaded[near])
+        owner[near][claim], nearest[near][claim] = index, distance[claim]
     lit = cv2.blur(pixels.mean(2) + _BLACK, (3, 3)) / cv2.blur(photo.mean(2) + _BLACK, (3, 3))
     shadows = np.zeros((len(holes), 3))
-    for index in bodies:
-        if window := Window.around(own := (owner == index) & shaded & ~covered):
-            shadows[index] = measure(np.where(own, lit, 1)[window.index], window)
+    for index, own in regions(np.where(shaded & ~covered, owner, -1)).items():
+        shadows[index] = measure(np.where(own.mask, lit[own.window.index], 1), own.window)
     return pixels, owner, shade_of(photo, pixels, shaded, visible), shadows
 
 

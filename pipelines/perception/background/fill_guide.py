@@ -2,11 +2,10 @@
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
 from pipelines.arrays import Floats, Mask
 from pipelines.perception.background import fill_kernels as kernels
-from pipelines.perception.masked import blurred, doubled, halved, halved_mask, spread
+from pipelines.perception.masked import blurred, doubled, grey_of, halved, halved_mask, spread
 from pipelines.perception.masks import distance_to, grown
 from pipelines.taichi_runtime import start
 
@@ -14,6 +13,7 @@ _TEXTURE_WEIGHT = 2.0
 _MOST_PIXELS = 12_000
 """A larger hole is bridged at a smaller scale, where grain no longer hides the edges."""
 _LEVEL_BIAS = 8.0
+_NEIGHBOURS = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], np.float32) / 4
 
 
 def features(colour: Floats, known: Mask) -> Floats:
@@ -21,11 +21,11 @@ def features(colour: Floats, known: Mask) -> Floats:
 
     Such texture features follow Newson et al. 2017. The square root lets faint grain count too.
     """
-    grey = np.rint(255 * spread(colour.mean(2, keepdims=True), known)).astype(np.uint8)
+    grey = np.rint(255 * spread(grey_of(colour)[..., None], known)).astype(np.uint8)
     # Medians keep edges and ramps, so these do not count as detail.
     soft, softer = cv2.medianBlur(grey, 5), cv2.medianBlur(grey, 17)
     detail = np.dstack([cv2.absdiff(grey, soft), cv2.absdiff(soft, softer)]).astype(np.float32) / 255
-    inland = distance_to(~known) > 6
+    inland = ~grown(~known, 6)
     strength = spread(blurred(detail, inland, 4.0), inland)
     return np.dstack([colour, _TEXTURE_WEIGHT * np.sqrt(strength)])
 
@@ -42,9 +42,13 @@ def guide(image: Floats, known: Mask, hole: Mask, edges: Floats, levelness: floa
         start()
         bridged = spread(image, known).copy()
         # Lines fan out from any odd speck that they can end on; opening and the median keep such streaks out.
-        solid = ndimage.binary_opening(known, np.ones((3, 3)))
+        solid = cv2.morphologyEx(known.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8), borderValue=0) > 0
         wanted = grown(hole, 3) & ~known
         fences = np.concatenate([np.zeros((1, 2, 2), np.float32), edges])  # Taichi takes no empty array.
-        kernels.bridge(image, distance_to(solid), wanted.view(np.uint8), fences, _LEVEL_BIAS * levelness, bridged)
+        # The median would take out any finer detail, so only the pixels of a chequerboard are traced.
+        traced = wanted.copy()
+        traced[::2, ::2] = traced[1::2, 1::2] = False
+        kernels.bridge(image, distance_to(solid), traced.view(np.uint8), fences, _LEVEL_BIAS * levelness, bridged)
+        cv2.copyTo(cv2.filter2D(bridged, -1, _NEIGHBOURS), (wanted & ~traced).view(np.uint8), bridged)
         bridged = np.dstack([cv2.medianBlur(bridged[..., channel], 5) for channel in range(kernels.CHANNELS)])
-    return np.where(known[..., None], image, bridged)
+    return np.asarray(cv2.copyTo(image, known.view(np.uint8), bridged), np.float32)

@@ -8,11 +8,18 @@ RADIUS = 4
 """A patch is 2 RADIUS + 1 pixels wide."""
 STRIDE = 3
 """Pixels between the centres of the patches that cover a hole. Patch (i, j) is centred on pixel STRIDE (i, j)."""
+FAINTEST = 0.008
+"""Change of colour per pixel across an edge, less its scatter along the edge."""
 
 _DIRECTIONS = 60
 _SAMPLES = 6
 _HEADINGS = 720
 _EDGE_SAMPLES = 24
+_SCATTER_COST = 1.5
+_MOST_DISSENT = _EDGE_SAMPLES / (1 + _SCATTER_COST**2)
+"""With more samples' worth of scatter than this, no further ones can give an edge any strength (Cauchy-Schwarz)."""
+_TRIAL_SAMPLES, _TRIAL_SHARE = 3, 0.4
+"""An edge that reaches the hole shows this share of its strength in its first samples."""
 _TONE_FORGIVEN = 0.75
 """The share of a difference in mean brightness that a match is not charged for, since `vote` corrects it."""
 _TONE_CORRECTED = 0.96
@@ -126,9 +133,13 @@ def trace_edges(colour: Colours, known: Flags, points: Points, length: ti.f32, f
                 count += 1
                 total += step
                 squares += step.norm_sqr()
+                faint = count == _TRIAL_SAMPLES and total.norm() < _TRIAL_SHARE * count * ti.max(found[index][0], FAINTEST)
+                if faint or total.norm_sqr() < (count - _MOST_DISSENT) * squares:
+                    count = 0
+                    break
             if count > 0.5 * _EDGE_SAMPLES:
                 mean = total / count
-                strength = mean.norm() - 1.5 * ti.sqrt(ti.max(squares / count - mean.norm_sqr(), 0.0))
+                strength = mean.norm() - _SCATTER_COST * ti.sqrt(ti.max(squares / count - mean.norm_sqr(), 0.0))
                 if strength > found[index][0]:
                     found[index] = Edge(strength, heading, mean)
 

@@ -1,6 +1,7 @@
 """Finds the shadow that a photographed object throws, by comparing the ground by its foot with the ground beyond."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ from skimage.morphology import reconstruction
 from pipelines.arrays import Floats, Mask
 from pipelines.perception.background.fill_guide import features, guide
 from pipelines.perception.background.straight_edges import hidden_edges
-from pipelines.perception.masked import blurred, spread
+from pipelines.perception.masked import blurred, grey_of, spread
 from pipelines.perception.masks import distance_to, grown, pieces
 from pipelines.window import Window
 
@@ -27,6 +28,10 @@ _GRAIN_IN_SHADE = 0.35
 """Shade keeps more than this share of the ground's grain, unless it is black."""
 _ONE_GROUND = 0.65
 """The spread of log brightness that one kind of ground stays within."""
+_EDGE_PX = 80
+"""Ground beyond the shadow, along which an edge that runs into it is traced."""
+_ENOUGH_LIT = 0.15
+"""With less of that ground lit, all of the surroundings are asked."""
 _FAINTEST = 0.015
 _BLACK = 0.02
 """Added to both sides of a ratio of brightness, so that noise in black does not count."""
@@ -43,12 +48,15 @@ class Ground:
     """The pixels that belong to no object."""
     pitch_degrees: float
 
-    @property
+    def part(self, index: tuple[slice, slice]) -> "Ground":
+        return Ground(self.colour[index].copy(), self.body[index], self.visible[index], self.pitch_degrees)
+
+    @cached_property
     def size(self) -> float:
         """The object's size in pixels."""
         return float(np.sqrt(np.count_nonzero(self.body)))
 
-    @property
+    @cached_property
     def foot(self) -> Mask:
         """The part of the object that may touch the ground: its bottom from the side, all of it from above."""
         bounds = Window.around(self.body)
@@ -56,7 +64,7 @@ class Ground:
         foot[: bounds.top + int(0.7 * bounds.size[1] * (1 - abs(np.sin(np.radians(self.pitch_degrees)))))] = False
         return foot
 
-    @property
+    @cached_property
     def near(self) -> Mask:
         """Where a contact shadow may lie."""
         return grown(self.foot, _CONTACT_REACH * self.size)
@@ -64,10 +72,11 @@ class Ground:
 
 def dark_neighbours(ground: Ground) -> Mask:
     """Dark things at the object's foot. Unlike a shadow, they hide the ground's grain or cross many things."""
-    brightness = ground.colour.mean(2) + _BLACK
+    if not (dark := _dark_at_foot(ground)).any():
+        return dark
+    brightness = grey_of(ground.colour) + _BLACK
     level = np.log(brightness)
-    grain = np.abs(level - ndimage.median_filter(level, 5))
-    dark = _dark_at_foot(ground)
+    grain = np.abs(level - cv2.medianBlur(level, 5))
     labels, areas = pieces(dark)
     things = dark & _crosses_many_things(ground, dark)
     for label in np.flatnonzero(areas > 0.02 * ground.size**2):
@@ -96,18 +105,32 @@ def shadow_zone(ground: Ground) -> Mask:
 
 def shadow_gain(ground: Ground, zone: Mask, lit: Mask) -> Floats:
     """(h, w, 3) factors that undo the shadow in `zone`, judged by the `lit` pixels. Exactly 1 where there is none."""
-    seen = zone & ground.visible
-    if not seen.any() or not lit.any():
-        return np.ones_like(ground.colour)
+    gain = np.ones_like(ground.colour)
+    if (zone & ground.visible).any() and lit.any():
+        part = Window.around(zone | ground.body).grown(0.2 * ground.size + _EDGE_PX, within=zone).index
+        part = part if lit[part].mean() > _ENOUGH_LIT else np.s_[:, :]
+        gain[part] = _gain(ground.part(part), zone[part], lit[part].copy())
+    return gain
+
+
+def _gain(ground: Ground, zone: Mask, lit: Mask) -> Floats:
     levelness = float(np.cos(np.radians(ground.pitch_degrees)) ** 2)
     doubtful = ~lit & grown(zone | ground.body, 0.2 * ground.size)
     edges = hidden_edges(ground.colour, lit, doubtful)
     unshaded = guide(features(ground.colour, lit), lit, doubtful, edges, levelness)[..., :3]
     # Where the guess misplaces an edge by a pixel or two, its dark side must not pass for shadow.
-    unshaded = ndimage.grey_erosion(unshaded, (3, 3, 1))
+    unshaded = np.asarray(cv2.erode(np.ascontiguousarray(unshaded), np.ones((3, 3), np.uint8)), np.float32)
+    gain = np.ones_like(unshaded)
+    part = Window.around(zone | ground.body).grown(0.2 * ground.size + 4, within=zone).index  # the widest blur's reach
+    gain[part] = _undoing(ground.part(part), zone[part], unshaded[part])
+    return gain
+
+
+def _undoing(ground: Ground, zone: Mask, unshaded: Floats) -> Floats:
+    seen = zone & ground.visible
     loss = _loss(ground, unshaded, seen)
     # Shade darkens all three colours; a change in only one or two is the ground's own.
-    grey = np.minimum(loss.mean(2), 1.3 * loss.min(2)).clip(0)
+    grey = np.minimum(grey_of(loss), 1.3 * np.minimum.reduce(cv2.split(loss))).clip(0)
     depth = seen * np.minimum(grey, _deepest(ground, zone))
 
     # A shadow starts at the foot and fades from there; whatever darkens again further out is the ground's own.
@@ -134,7 +157,7 @@ def _loss(ground: Ground, unshaded: Floats, seen: Mask) -> Floats:
 
     # Shadows soften away from the foot, so the blur widens there, but it must not carry a hard core past its edge.
     fine, broad = over(seen, 0.015), over(seen, 0.05)
-    core = grown((np.minimum(fine, broad).mean(2) > -np.log(_CAST_BRIGHTNESS)) & seen, 0.03 * ground.size + 1)
+    core = grown((grey_of(np.minimum(fine, broad)) > -np.log(_CAST_BRIGHTNESS)) & seen, 0.03 * ground.size + 1)
     broad = np.where(core[..., None], broad, over(seen & ~core, 0.05))
     away = (distance_to(ground.foot) / (0.2 * ground.size)).clip(0, 1)[..., None]
     return fine + away * (broad - fine)
@@ -156,14 +179,17 @@ def _dark_at_foot(ground: Ground) -> Mask:
     if not near.any():
         return near
     colour = blurred(ground.colour, ground.visible, max(0.025 * ground.size, 0.7))
-    brightness = colour.mean(2) + _BLACK
+    brightness = grey_of(colour) + _BLACK
     usual = np.percentile(brightness[near], 65)
+    foot = grown(ground.foot, 0.05 * ground.size + 1) & ground.visible
+    if not (brightness[foot] < _CAST_BRIGHTNESS * usual).any():
+        return np.zeros_like(near)
     walled = np.where(ground.visible, brightness, usual)
     span = 2 * int(0.5 * ground.size) + 1
     flanks = np.maximum(*(cv2.morphologyEx(walled, cv2.MORPH_CLOSE, np.ones(line)) for line in ((span, 1), (1, span))))
     dark = ground.visible & (brightness < _CAST_BRIGHTNESS * np.minimum(flanks, usual))
     # Shade is duller or bluer than the lit ground; what is warmer is another material.
-    warmth = colour[..., :2].max(2) - colour[..., 2]
+    warmth = np.maximum(colour[..., 0], colour[..., 1]) - colour[..., 2]
     dark &= warmth < max(np.median(warmth[near & (brightness >= usual)]), 0) + 0.05
     dark = ndimage.binary_opening(dark, iterations=max(round(0.03 * ground.size), 1))
-    return np.asarray(ndimage.binary_propagation(dark & grown(ground.foot, 0.05 * ground.size + 1), mask=dark))
+    return np.asarray(ndimage.binary_propagation(dark & foot, mask=dark))

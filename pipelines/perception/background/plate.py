@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from pipelines.arrays import Ints, Mask, Pixels
 from pipelines.cache import Arrays, cached, fingerprint
+from pipelines.perception.region import Region
 
-_METHOD_VERSION = 13
+_METHOD_VERSION = 14
 
 
 @dataclass(frozen=True)
@@ -16,9 +18,15 @@ class Hole:
     """An object to take out of the photo."""
 
     mask: Mask
-    """(H, W) the pixels with any of its alpha."""
+    """The pixels with any of its alpha, in the whole picture or in a window of it."""
     shadow: bool
     """Whether its shadow goes too."""
+    corner: tuple[int, int] = (0, 0)
+    """The (x, y) of that window."""
+
+    @cached_property
+    def region(self) -> Region:
+        return Region.of(self.mask, *self.corner)
 
 
 @dataclass(frozen=True)
@@ -67,12 +75,11 @@ def clear(
             pixels, owner, shade, shadows = borrow(photo, clean, holes, avoid)
         return {"replaced": pixels[owner >= 0], "owner": owner, "shade": shade[owner >= 0], "shadows": shadows}
 
-    masks = (np.packbits(mask) for mask in (avoid, *(hole.mask for hole in holes)))
-    key = fingerprint(
-        _METHOD_VERSION, photo, clean, float(pitch_degrees), [bool(hole.shadow) for hole in holes], *masks
-    )
+    masks = (np.packbits(mask) for mask in (avoid, *(hole.region.mask for hole in holes)))
+    places = [(hole.region.window, bool(hole.shadow)) for hole in holes]
+    key = fingerprint(_METHOD_VERSION, photo, clean, float(pitch_degrees), places, *masks)
     stored = cached("plates", key, compute)
-    pixels, shade, owned = photo.copy(), np.full_like(photo, 255), stored["owner"] >= 0
-    pixels[owned], shade[owned] = stored["replaced"], stored["shade"]
+    pixels, shade, owned = photo.copy(), np.full(photo.shape, 255, np.uint8), np.flatnonzero(stored["owner"] >= 0)
+    pixels.reshape(-1, 3)[owned], shade.reshape(-1, 3)[owned] = stored["replaced"], stored["shade"]
     shadows = (OldShadow((x, y), darkness) if darkness else None for x, y, darkness in stored["shadows"].tolist())
     return Plate(pixels, stored["owner"], shade, tuple(shadows))

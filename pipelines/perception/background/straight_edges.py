@@ -6,14 +6,15 @@ from scipy.spatial import KDTree
 from pipelines.arrays import Floats, Mask
 from pipelines.perception.background import fill_kernels as kernels
 from pipelines.perception.masked import blurred
-from pipelines.perception.masks import distance_to
+from pipelines.perception.masks import grown
 from pipelines.taichi_runtime import start
+from pipelines.window import Window
 
 _FAR = 8.0
 """Distances from an edge are kept up to this many pixels."""
+_BLUR_REACH = 16
+"""Pixels beyond an edge's end that still count in what is seen of it."""
 _MOST_BEND = np.radians(6)
-_FAINTEST = 0.008
-"""Change of colour per pixel across an edge, less its scatter along the edge."""
 
 
 def hidden_edges(colour: Floats, known: Mask, hole: Mask) -> Floats:
@@ -60,16 +61,18 @@ def edge_distance(segments: Floats, shape: tuple[int, ...]) -> Floats:
 
 def _edges_on_rim(colour: Floats, known: Mask, hole: Mask, length: float) -> tuple[Floats, Floats]:
     """Where edges of this length reach the hole, and what `trace_edges` found there."""
-    clear = distance_to(~known) > 2
-    rim = np.ascontiguousarray(np.argwhere(clear & (distance_to(hole) <= 3.2)), np.int32)
+    around = Window.around(hole).grown(length + _BLUR_REACH, within=hole)
+    colour, known, hole = colour[around.index], known[around.index], hole[around.index]
+    clear = ~grown(~known, 2)
+    rim = np.ascontiguousarray(np.argwhere(clear & grown(hole, 3.2)), np.int32)
     found = np.zeros((len(rim), 6), np.float32)
     if len(rim) and min(hole.shape) > 1:
         start()
         kernels.trace_edges(blurred(colour, known, 1.5), clear.view(np.uint8), rim, length, found)
-    strong = found[:, 0] > _FAINTEST
+    strong = found[:, 0] > kernels.FAINTEST
     rim, found = rim[strong], found[strong]
     a, b = KDTree(rim).query_pairs(5, output_type="ndarray").T
     # The two sides of a thin line are close, but step opposite ways: both are kept.
     rivals = (found[a, 3:] * found[b, 3:]).sum(1) > 0
     weaker = np.where(found[a, 0] < found[b, 0], a, b)[rivals]
-    return np.delete(rim, weaker, 0).astype(np.float32), np.delete(found, weaker, 0)
+    return (np.delete(rim, weaker, 0) + (around.top, around.left)).astype(np.float32), np.delete(found, weaker, 0)

@@ -133,12 +133,12 @@ def main_subject(picture: Pixels) -> sam.Proposal:
     return max((thing for thing in things if _is_detail_of(best.mask, thing)), key=score, default=best)
 
 
-def close_up(crop: Pixels, rough: Floats) -> Floats:
+def close_up(crop: Pixels, rough: Floats, side: int = sam.SIDE) -> Floats:
     """Finer logits for an object that fills the crop, given the `rough` ones of the same size."""
-    hint = resized(rough, (sam.GRID, sam.GRID))
+    hint = resized(rough, (sam.GRID * side // sam.SIDE,) * 2)
     expected = without_islands(hint > 0)
     boxes = np.array([_grown(_box_of(expected, crop), growth) for growth in (0.01, 0.04)])
-    answers = sam.propose(crop, boxes=boxes) + sam.propose(crop, boxes=boxes[:1], hint=hint)
+    answers = sam.propose(crop, boxes=boxes, side=side) + sam.propose(crop, boxes=boxes[:1], hint=hint, side=side)
     proposals = [proposal for proposals in answers for proposal in proposals]
     best = max(proposals, key=lambda each: confidence(each) * overlap(each.mask, expected))
     return resized(best.logits, size_of(crop)) if overlap(best.mask, expected) > 0.7 else rough
@@ -176,7 +176,7 @@ def _bounds(mask: Mask) -> Mask:
 
 
 def _box_of(mask: Mask, picture: Pixels) -> Floats:
-    return Window.around(mask).box / sam.GRID * np.tile(size_of(picture), 2)
+    return Window.around(mask).box / len(mask) * np.tile(size_of(picture), 2)
 
 
 def _grown(box: Floats, share: float) -> Floats:

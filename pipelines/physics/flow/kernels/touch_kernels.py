@@ -4,6 +4,7 @@ get the impulses that those nodes gave their proxies."""
 from pipelines.physics.flow.kernels.transfer_kernels import count_of, number_of, place_of
 from pipelines.physics.flow.tables import BLOCK, Grain, Grid, Pace, Proxy, Stuff, Touch
 from pipelines.physics.kernels.anchor_kernels import arm_of, is_awake, push, velocity_of
+from pipelines.physics.kernels.compiling import long_kernel
 from pipelines.physics.kernels.proximity_kernels import bound_solid, place_patch, place_piece, rest_distance, rest_space
 from pipelines.physics.tables import Anchor, Node, Solid, State
 from pipelines.taichi_runtime import ti
@@ -69,7 +70,7 @@ def _find(state: ti.template(), grid: ti.template(), row, block, pace, seconds):
     grid.touches[row] = touch
 
 
-@ti.kernel
+@long_kernel
 def find(state: State, grid: Grid, slots: _INDICES, pace: Pace, piece_count: ti.i32, seconds: ti.f32):
     """`slots` gives each block's place in `touches` or -1, and then the block in each of those places."""
     blocks, solid_count = count_of(pace.blocks), state.solids.shape[0]

@@ -1,6 +1,7 @@
 """The surface, marched along rays. Where the stuff is still whole it is the figure's own shape, carried along by the
 particles; where it is loose it is a level of their density."""
 
+from pipelines.physics.kernels.compiling import long_kernel
 from pipelines.render.flow.kernels.field_kernels import carried_at, coarse_density, fine_density
 from pipelines.render.flow.kernels.shading_kernels import colour_of, glazed, light_on
 from pipelines.render.flow.tables import STRIDE, Carried, Guide, Picture, View
@@ -89,7 +90,7 @@ def _trace(picture: ti.template(), view, pixel, spans: ti.template(), tile):
     return guide
 
 
-@ti.kernel
+@long_kernel
 def draw(
     picture: Picture,
     view: View,
