@@ -12,30 +12,12 @@ import shutil
 import statistics
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-import av
-import psutil
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-ROOT = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(ROOT))
-
-from pipelines.media import read_picture  # noqa: E402
-from pipelines.scene import Scene, load_scene  # noqa: E402
-
-
-def yardstick(picture: Path, folder: Path) -> float:
-    pixels = read_picture(picture)[..., :3]
-    pixels = pixels[: len(pixels) // 2 * 2, : pixels.shape[1] // 2 * 2].copy()
-    began = time.perf_counter()
-    with av.open(str(folder / "yardstick.mp4"), "w") as container:
-        stream = container.add_stream("libx264", 30, {"preset": "veryfast", "crf": "18"})
-        stream.codec_context.height, stream.codec_context.width = pixels.shape[:2]
-        for _ in range(80):
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
-        container.mux(stream.encode())
-    return time.perf_counter() - began
+from benchmarks.everywhere.measuring import python, yardstick
+from pipelines.scene import Scene, load_scene
 
 
 def with_other_materials(scene: Scene, stiffening: float) -> str:
@@ -49,19 +31,8 @@ def with_other_materials(scene: Scene, stiffening: float) -> str:
 
 def render(scene: Path, folder: Path) -> tuple[float, int]:
     """Seconds, and the peak of the resident bytes of the command and its worker together."""
-    command = [sys.executable, "-c", "from app.cli import cli; cli()", "render", str(scene), "-o", str(folder)]
-    began, peak = time.perf_counter(), 0
-    with (folder.parent / "log").open("w+") as log:
-        process = psutil.Popen(command, cwd=ROOT, stdout=log, stderr=log)
-        while process.poll() is None:
-            try:
-                peak = max(peak, sum(p.memory_info().rss for p in (process, *process.children())))
-            except psutil.NoSuchProcess:
-                continue
-            time.sleep(0.05)
-    if process.returncode:
-        sys.exit((folder.parent / "log").read_text())
-    return time.perf_counter() - began, peak
+    cost = python(["-m", "app", "render", scene, "-o", folder])
+    return cost.seconds, cost.peak
 
 
 def main() -> None:

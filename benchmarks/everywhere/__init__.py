@@ -1,0 +1,1 @@
+"""Each feature, timed through each interface that offers it."""

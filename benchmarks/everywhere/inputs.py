@@ -31,6 +31,11 @@ class Job:
     photo: tuple[int, int] | None = None
     """The photo's size, if it is not the result's."""
     engine: str = "physics"
+    grain: int = 0
+    """Another number gives the same photo with other grain, which no cache knows."""
+
+    def __str__(self) -> str:
+        return f"{self.size[0]}x{self.size[1]}, {self.frames} frames, {self.objects} objects"
 
     @property
     def photo_size(self) -> tuple[int, int]:
@@ -38,8 +43,7 @@ class Job:
 
     def reduced(self) -> "Job":
         """Only enough to see that a row works."""
-        size = (320, 2 * round(160 * self.size[1] / self.size[0]))
-        return replace(self, size=size, frames=min(self.frames, 12), objects=min(self.objects, 3), photo=None)
+        return replace(self, size=(480, 270), frames=min(self.frames, 12), objects=min(self.objects, 2), photo=None)
 
 
 @dataclass(frozen=True)
@@ -60,20 +64,20 @@ class Inputs:
         return (shares + random.uniform(-1, 1, shares.shape) * (0.004, 0.01, 0.003)) * (width, height, height)
 
     def photo(self, job: Job) -> Path:
-        file = self._file("photo", job.photo_size, job.objects, suffix=".jpg")
+        file = self._file("photo", job.photo_size, job.objects, job.grain, suffix=".jpg")
         if not file.exists():
             shrink = min(1, _MOST_DRAWN / job.photo_size[0])
             picture = self._table(tuple(round(side * shrink) for side in job.photo_size))
             for number, place in enumerate(self.places(job) * shrink):
                 self._put(picture, number, *place)
             picture = cv2.resize(picture, job.photo_size, interpolation=cv2.INTER_CUBIC)
-            grain = self._random(2).integers(0, 7, (*picture.shape[:2], 1), np.uint8).repeat(3, 2)
+            grain = self._random(2, job.grain).integers(0, 7, (*picture.shape[:2], 1), np.uint8).repeat(3, 2)
             Image.fromarray(cv2.add(picture, grain)).save(file, quality=92)
         return file
 
-    def foreground(self) -> Path:
+    def foreground(self, job: Job) -> Path:
         """A photo of one other thing."""
-        return replace(self, seed=self.seed + 1).photo(Job((1024, 768), objects=1))
+        return replace(self, seed=self.seed + 1).photo(Job((1024, 768), objects=1, grain=job.grain))
 
     def scene(self, job: Job, *, stiffening: float = 1) -> Path:
         places, random = self.places(job), self._random(3)
@@ -156,5 +160,5 @@ class Inputs:
 
     def _file(self, *marks: object, suffix: str) -> Path:
         self.folder.mkdir(parents=True, exist_ok=True)
-        words = ("x".join(map(str, mark)) if isinstance(mark, tuple) else str(mark) for mark in marks if mark)
+        words = ("x".join(map(str, mark)) if isinstance(mark, tuple) else str(mark) for mark in marks)
         return self.folder / f"{'-'.join(words).replace('.', '_')}-{self.seed}{suffix}"

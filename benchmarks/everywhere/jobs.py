@@ -1,0 +1,21 @@
+"""The sizes. Each large one differs from `USUAL` or `SMALL` in one way."""
+
+from dataclasses import replace
+
+from benchmarks.everywhere.inputs import Job
+
+USUAL = Job((1920, 1080), frames=80, objects=2)
+WIDE = replace(USUAL, size=(3840, 2160))
+SOME, MANY = replace(USUAL, objects=10), replace(USUAL, objects=50)
+HUGE_PHOTO = replace(USUAL, photo=(9248, 5202))
+SAND = replace(USUAL, material="sand")
+SMALL = replace(USUAL, size=(640, 360))
+LONG = replace(SMALL, frames=800)
+MOTION = replace(SMALL, engine="motion")
+FIT = replace(SMALL, frames=36)
+CLIP = Job((512, 512), frames=32, objects=3)
+
+OF_A_HUGE_PHOTO = "{job}, from 48 megapixels"
+WITH_SAND = "{job}, one crumbling to sand"
+TOO_STIFF = 4
+WORLD, SENTENCE = "pool", "it bounces"
