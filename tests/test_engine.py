@@ -1,9 +1,13 @@
 """The physics engine from pictures to frames, on drawn scenes that need no model."""
 
+import threading
+from contextlib import suppress
+
 import cv2
 import numpy as np
 import pytest
 
+from pipelines import worker
 from pipelines.errors import InputError
 from pipelines.events import Summary
 from pipelines.media import write_png
@@ -11,6 +15,7 @@ from pipelines.perception.cutouts.cast import gather
 from pipelines.perception.lifting.placing import stage
 from pipelines.physics.engine import Shot
 from pipelines.physics.take import perform
+from pipelines.physics.warming import warming_for
 from pipelines.render.backdrop import Backdrop
 from pipelines.render.renderer import Renderer
 from pipelines.scene import Scene
@@ -240,3 +245,26 @@ def test_a_lone_object_is_most_interesting_once_it_has_landed(studio):
     heights = [shot.points["object 1"][1] for shot in shots]
     best = max(shots, key=lambda shot: shot.drama)
     assert best.points["object 1"][1] > heights[0] + 0.6 * (max(heights) - heights[0])
+
+
+def test_kernels_load_during_slow_work_and_a_failure_does_not_wait_for_them(monkeypatch):
+    started, stopped, jobs = threading.Event(), threading.Event(), []
+    scene = Scene(background="photo.png", objects=[{"becomes": {"material": "sand"}}])
+    assert list(worker.stream("pipelines.physics.warm_up:perform", ["rigid"])) == [None]
+
+    def stream(*job):
+        jobs.append(job)
+        started.set()
+        assert stopped.wait(60)
+        yield
+
+    monkeypatch.setattr(worker, "stream", stream)
+    monkeypatch.setattr(worker, "interrupt", stopped.set)
+    with warming_for(scene):
+        pass
+    assert not jobs
+    with suppress(KeyboardInterrupt), warming_for(scene):
+        assert started.wait(60)
+        raise KeyboardInterrupt
+    assert jobs == [("pipelines.physics.warm_up:perform", ["rigid", "sand"])]
+    assert stopped.is_set()

@@ -1,10 +1,16 @@
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
 from skimage import data
 
 from pipelines.perception.background import erase
 from pipelines.perception.background.plate import Hole, clear
+from pipelines.perception.masks import distance_to, grown
+from pipelines.perception.region import Region
+from pipelines.window import Window
 
 Y, X = np.mgrid[:220, :300]
 NOTHING = np.zeros(X.shape, bool)
@@ -158,3 +164,22 @@ def test_a_plate_is_the_same_computed_again_or_read_back(monkeypatch, tmp_path):
         assert np.array_equal(plate.pixels, first.pixels)
         assert np.array_equal(plate.owner, first.owner)
         assert plate.shadows == first.shadows
+
+
+@given(
+    hnp.arrays(bool, (9, 11), elements=st.sampled_from([False] * 5 + [True])),
+    st.integers(0, 160).map(lambda quarters: quarters / 4),
+)
+def test_a_grown_mask_holds_just_what_is_near_enough(seeds, pixels):
+    mask = np.pad(seeds, ((0, 45), (30, 3)))
+    assert np.array_equal(grown(mask, pixels), distance_to(mask) <= pixels)
+
+
+@given(hnp.arrays(bool, (5, 6)), st.lists(st.integers(-8, 12), min_size=4, max_size=4))
+def test_a_region_is_its_mask_in_any_window(mask, places):
+    left, top, x, y = places
+    picture, window = np.zeros((60, 60), bool), Window(x, y, x + 7, y + 4)
+    picture[20 + top : 25 + top, 20 + left : 26 + left] = mask
+    region, expected = Region.of(mask, left, top), picture[window.within(Window(-20, -20)).index]
+    assert np.array_equal(region.over(window), expected)
+    assert region.inside(window).size == np.sqrt(expected.sum())

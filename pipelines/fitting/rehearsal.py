@@ -14,16 +14,14 @@ from pipelines.perception.cutouts.cast import Cast
 from pipelines.perception.lifting.placing import Figure, stage
 from pipelines.perception.lifting.setting import Setting
 from pipelines.physics.bodies import RIGID_WAVE_SPEED, Shapes, size_of
-from pipelines.physics.flow.pour import Pour
+from pipelines.physics.crew import Crew
 from pipelines.physics.life import Life
 from pipelines.physics.player import Player
 from pipelines.physics.simulation import Pace, Simulation
 from pipelines.render.backdrop import Backdrop
-from pipelines.render.flow.painter import Painter
 from pipelines.render.light import Light
 from pipelines.render.renderer import Renderer
 from pipelines.render.shrinking import Shrinker
-from pipelines.render.splats.painter import SplatPainter
 from pipelines.render.water import Water
 from pipelines.scene import Framing, Material, Scene
 
@@ -96,30 +94,15 @@ def film(
 ) -> Generator[tuple[Pixels, Floats] | Pace, None, None]:
     """Each of these frames' picture and its objects' places, and then the time steps that were taken."""
     rehearsal = _staged(script)
-    simulation, renderer, figures = (
-        rehearsal.simulation(materials, frozen),
-        rehearsal.renderer(),
-        rehearsal.small_figures,
-    )
-    skins = [simulation.follow(n, mesh.points, mesh.normals, mesh.parts) for n, mesh in enumerate(renderer.meshes)]
-    splats = {
-        n: SplatPainter(n, figure, renderer.meshes[n], simulation, renderer.light)
-        for n, figure in enumerate(figures)
-        if figure.cutout.model
-    }
-    painters: dict[Pour, Painter] = {}
+    simulation, renderer = rehearsal.simulation(materials, frozen), rehearsal.renderer()
+    figures = rehearsal.small_figures
+    crew = Crew(simulation, renderer, figures, rehearsal.photo)
     for frame in range(max(frames) + 1):
         simulation.advance(frame)
         # Ripples, and the change from a solid to what flows, go on from one drawn frame to the next.
         if not (frame in frames or renderer.restless or simulation.pours):
             continue
-        for n, pour in simulation.pours:
-            if pour not in painters:
-                figure = splats[n].pictured() if n in splats else figures[n]
-                painters[pour] = Painter(n, figure, pour, rehearsal.photo, renderer.light)
-        layers = [painter.layer() for painter in painters.values()]
-        layers += [layer for painter in splats.values() for layer in painter.layers(moved=True)]
-        window, pixels, _ = renderer.draw([skin.now() for skin in skins], layers)
+        window, pixels, _ = crew.draw(range(len(figures)))
         if frame in frames:
             picture = rehearsal.photo.copy()
             picture[window.index] = pixels

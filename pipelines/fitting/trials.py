@@ -15,6 +15,7 @@ from pipelines.events import Progress
 from pipelines.fitting.unknowns import Extent, Subject
 from pipelines.perception.cutouts.cast import gather
 from pipelines.perception.cutouts.cutout import Cutout
+from pipelines.physics.warming import warming_for
 from pipelines.render.shrinking import at_most
 from pipelines.scene import Material, Scene
 
@@ -41,7 +42,7 @@ class Trials:
     def __init__(self, scene: Scene, subjects: Sequence[Subject], *, side: int | None = None) -> None:
         """`side` is the pictures' longest, by default enough to show the smallest subject."""
         self.count, self._subjects = 0, subjects
-        cast = gather(scene)
+        cast = gather(scene, warming_for(scene))
         size = cast.framing.size
         owns = [_covered(cast.cutouts[subject.index], size, subject.part) for subject in subjects]
         smallest = min(max(*cv2.boundingRect(own)[2:], 1) for own in owns)

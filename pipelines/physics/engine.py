@@ -13,6 +13,7 @@ from pipelines.media import read_picture
 from pipelines.perception.cutouts.cast import Cast, gather
 from pipelines.perception.lifting.camera import Camera
 from pipelines.perception.masks import size_of
+from pipelines.physics.warming import warming_for
 from pipelines.planner.frame_choice_terms import simulated_terms
 from pipelines.render.lens import Lens, drawn_size
 from pipelines.render.passes import whole
@@ -88,8 +89,9 @@ def run(scene: Scene, *, passes: bool = False, preview: bool = False) -> Generat
 def _cast(scene: Scene, zoom: float) -> tuple[Framing, Cast]:
     """The framing of the frames, and the cast that they are drawn from, which is larger if they zoom in."""
     if zoom == 1:
-        cast = gather(scene)
+        cast = gather(scene, warming_for(scene))
         return cast.framing, cast
     framing = Framing.of(scene, size_of(read_picture(scene.background)))
     size = drawn_size(framing, zoom)
-    return framing, gather(scene if size == framing.size else scene.model_copy(update={"size": size}))
+    drawn = scene if size == framing.size else scene.model_copy(update={"size": size})
+    return framing, gather(drawn, warming_for(scene))

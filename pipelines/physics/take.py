@@ -2,7 +2,6 @@
 
 from collections.abc import Generator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,23 +11,19 @@ from pipelines.perception.cutouts.cast import Cast
 from pipelines.perception.lifting.camera import Camera
 from pipelines.perception.lifting.placing import Figure, stage
 from pipelines.perception.lifting.setting import Setting
+from pipelines.physics.crew import Crew
 from pipelines.physics.engine import Shot
-from pipelines.physics.flow.pour import Pour
 from pipelines.physics.player import Skin
 from pipelines.physics.preview import staged
 from pipelines.physics.simulation import Simulation
 from pipelines.render.backdrop import Backdrop
-from pipelines.render.flow.painter import Painter
 from pipelines.render.layer import Layer
 from pipelines.render.light import Light
-from pipelines.render.renderer import Pose, Renderer
+from pipelines.render.renderer import Renderer
 from pipelines.render.shrinking import Shrinker
 from pipelines.render.strings import Cord
 from pipelines.render.water import Water
 from pipelines.scene import Scene
-
-if TYPE_CHECKING:
-    from pipelines.render.splats.painter import SplatPainter
 
 _SPAN_POINTS = 500  # of a mesh, which are enough to find its box
 
@@ -60,11 +55,8 @@ def perform(
         light = None if scene.light is None else Light.given(scene.light)
         water = None if setting.pool is None else Water(scene, setting.pool, figures, cast.photo, backdrop.still)
         renderer = Renderer(cast.photo, camera, figures, backdrop, light=light, shelves=setting.shelves, water=water)
-        skins = [simulation.follow(n, mesh.points, mesh.normals, mesh.parts) for n, mesh in enumerate(renderer.meshes)]
-        splats = _splat_painters(simulation, figures, renderer)
+        crew = Crew(simulation, renderer, figures, cast.photo)
 
-    poses: dict[int, Pose] = {}
-    painters: dict[Pour, Painter] = {}
     places: dict[int, Floats] = {}
     for frame in range(scene.frames):
         yield Progress("Simulating and drawing", frame, scene.frames)
@@ -72,21 +64,14 @@ def perform(
             moved = simulation.advance(frame)
         with clock("draw"):
             if moved or renderer.restless:
-                poses |= {n: skins[n].now() for n in moved}
                 places |= {n: simulation.place(n) for n in moved}
                 strings = [cord.pane(camera, end.now()[0][0]) for cord, end in cords]
-                for n, pour in simulation.pours:
-                    if pour not in painters:
-                        figure = splats[n].pictured() if n in splats else figures[n]
-                        painters[pour] = Painter(n, figure, pour, cast.photo, renderer.light)
-                layers = [painter.layer() for painter in painters.values()]
-                layers += [layer for n, painter in splats.items() for layer in painter.layers(moved=n in moved)]
-                window, pixels, seen = renderer.draw(list(poses.values()), layers, strings)
+                window, pixels, seen = crew.draw(moved, strings)
                 points = {f.item.name: _pixel(camera, places[n]) if seen[n] else None for n, f in enumerate(figures)}
                 spans = {
-                    figure.item.name: span
-                    for n, figure in enumerate(figures)
-                    if seen[n] and (span := _span(camera, n, poses[n][0], renderer.meshes[n].parts, layers)) is not None
+                    figures[n].item.name: span
+                    for n, (posed, _) in crew.poses.items()
+                    if seen[n] and (span := _span(camera, n, posed, renderer.meshes[n].parts, crew.layers)) is not None
                 }
                 drawn = (camera, *renderer.passes()) if passes else None
                 shot = Shot(window, pixels, points, float(simulation.drama()), drawn, spans)
@@ -96,19 +81,6 @@ def perform(
         yield shot
 
     yield Summary(simulation.device, clock.seconds, simulation.details())
-
-
-def _splat_painters(simulation: Simulation, figures: list[Figure], renderer: Renderer) -> dict[int, "SplatPainter"]:
-    """One for each 3D object, by its number."""
-    if not any(figure.cutout.model for figure in figures):
-        return {}
-    from pipelines.render.splats.painter import SplatPainter
-
-    return {
-        n: SplatPainter(n, figure, renderer.meshes[n], simulation, renderer.light)
-        for n, figure in enumerate(figures)
-        if figure.cutout.model
-    }
 
 
 def _cords(simulation: Simulation, figures: list[Figure], cast: Cast) -> list[tuple[Cord, Skin]]:

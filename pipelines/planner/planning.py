@@ -6,8 +6,9 @@ from typing import Any
 from pipelines import motion, worker
 from pipelines.errors import InputError, JostleError
 from pipelines.events import Progress
+from pipelines.physics.warming import warming_for
 from pipelines.planner import arranging
-from pipelines.planner.brief import Planner
+from pipelines.planner.brief import Brief, Planner
 from pipelines.planner.briefing import brief_for
 from pipelines.planner.layout import Layout
 from pipelines.planner.local import LocalPlanner
@@ -54,25 +55,30 @@ def plan_scene(
     """
     index = _subject_index(scene, subject)
     worker.start()  # Taichi starts up while the models work.
-    brief = brief_for(scene, index, on_progress)
-    planner, notes = planner or LocalPlanner(), []
-    on_progress(Progress("Planning"))
+    with warming_for(scene):
+        brief = brief_for(scene, index, on_progress)
+        on_progress(Progress("Planning"))
+        decisions, planner, notes = _decided(brief, planner or LocalPlanner())
+    front, back = brief.foreground, brief.background
+    decisions = _with_whole_objects(decisions, (*front.proposals, *back.proposals))
+    layout = Layout(scene, index, decisions, back.frame, front.proposals, back.proposals)
+    return rehearsed(layout, _plans(layout, planner.name, notes), on_progress)
+
+
+def _decided(brief: Brief, planner: Planner) -> tuple[Decisions, Planner, list[str]]:
+    """With the planner that made the decisions, and notes on one that could not."""
     try:
         decisions = planner.decide(brief)
         brief.check(decisions)
     except JostleError as error:
         if isinstance(planner, LocalPlanner):
             raise
-        notes.append(f"The {planner.name} planner failed, so the local one was used: {error}")
-        planner = LocalPlanner()
+        note, local = f"The {planner.name} planner failed, so the local one was used: {error}", LocalPlanner()
         try:
-            decisions = planner.decide(brief)
+            return local.decide(brief), local, [note]
         except JostleError as second:
             raise JostleError(f"{error}\nThe local planner could not take over: {second}") from second
-    front, back = brief.foreground, brief.background
-    decisions = _with_whole_objects(decisions, (*front.proposals, *back.proposals))
-    layout = Layout(scene, index, decisions, back.frame, front.proposals, back.proposals)
-    return rehearsed(layout, _plans(layout, planner.name, notes), on_progress)
+    return decisions, planner, []
 
 
 def revise(

@@ -13,7 +13,6 @@ from pipelines.perception.cutouts.cutout import Cutout
 from pipelines.perception.lifting.placing import Figure
 from pipelines.perception.masks import distance_to, grown, size_of
 from pipelines.perception.region import Region, regions
-from pipelines.scene.material import HARD
 from pipelines.window import Window
 
 _FRINGE_PX = 2
@@ -37,7 +36,8 @@ class Backdrop:
         for front in fronts:
             shift = np.array([[1.0, 0, front.left], [0, 1, front.top]])
             alpha = np.rint(255 * front.alpha).astype(np.uint8)
-            np.maximum(self.in_front, cv2.warpAffine(alpha, shift, size_of(photo), flags=cv2.INTER_NEAREST), self.in_front)
+            placed = cv2.warpAffine(alpha, shift, size_of(photo), flags=cv2.INTER_NEAREST)
+            np.maximum(self.in_front, placed, out=self.in_front)
         self._fronts = Window.around(self.in_front > 0) if fronts else Window()
         self.still = self.in_front > 127
         """(H, W) the things that never move."""
@@ -137,12 +137,11 @@ def _rounded_off(window: Window, taken: Pixels) -> tuple[Window, Pixels]:
 
 
 def fixed_parts(figure: Figure) -> Mask:
-    """Which of its parts never leave their place. A path moves even those, unless it pulls on a soft part."""
+    """Which of its parts never leave their place."""
     item = figure.item
     kinds = np.array([material.kind for material in item.materials])
-    if figure.route is not None and kinds[figure.relief.sample(figure.route[:1])[1][0]] in HARD:
-        return np.zeros(len(kinds), bool)
-    return (kinds == "fixed") & np.equal(item.shrinks, 1) & [change is None for change in item.changes]
+    unchanging = np.equal(item.shrinks, 1) & [change is None for change in item.changes]
+    return (kinds == "fixed") & unchanging & (not figure.carried)
 
 
 def _hole(region: Region, *, shadow: bool) -> Hole:

@@ -64,7 +64,8 @@ def borrow(photo: Pixels, clean: Pixels, holes: Sequence[Hole], avoid: Mask) -> 
     for index, body in bodies.items():
         around = body.window.grown(reaches.get(index, 0) + feather + _SLACK * coarseness, within=photo)
         near, distance = around.index, distance_to(holes[index].region.over(around))
-        claim = (share[near] > 0) & (distance < nearest[near]) & (holes[index].shadow | body.over(around) | ~shaded[near])
+        claimable = (share[near] > 0) & (holes[index].shadow | body.over(around) | ~shaded[near])
+        claim = claimable & (distance < nearest[near])
         owner[near][claim], nearest[near][claim] = index, distance[claim]
     lit = cv2.blur(pixels.mean(2) + _BLACK, (3, 3)) / cv2.blur(photo.mean(2) + _BLACK, (3, 3))
     shadows = np.zeros((len(holes), 3))

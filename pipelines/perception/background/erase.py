@@ -84,7 +84,8 @@ def _shadow_gains(
     for index, (window, zone) in found.items():
         _, ground = _ground(photo, bodies[index], visible, pitch_degrees)
         gain = shadow_gain(ground, zone, _share(~lit[window.index], size_of(zone)) == 0)
-        gains[index] = _enlarged(gain, Window.around(zone | ground.body).grown(_SPILL * ground.size, within=zone), window)
+        part = Window.around(zone | ground.body).grown(_SPILL * ground.size, within=zone)
+        gains[index] = _enlarged(gain, part, window)
     return gains
 
 

@@ -133,7 +133,8 @@ def trace_edges(colour: Colours, known: Flags, points: Points, length: ti.f32, f
                 count += 1
                 total += step
                 squares += step.norm_sqr()
-                faint = count == _TRIAL_SAMPLES and total.norm() < _TRIAL_SHARE * count * ti.max(found[index][0], FAINTEST)
+                least = _TRIAL_SHARE * count * ti.max(found[index][0], FAINTEST)
+                faint = count == _TRIAL_SAMPLES and total.norm() < least
                 if faint or total.norm_sqr() < (count - _MOST_DISSENT) * squares:
                     count = 0
                     break

@@ -75,4 +75,4 @@ def _edges_on_rim(colour: Floats, known: Mask, hole: Mask, length: float) -> tup
     # The two sides of a thin line are close, but step opposite ways: both are kept.
     rivals = (found[a, 3:] * found[b, 3:]).sum(1) > 0
     weaker = np.where(found[a, 0] < found[b, 0], a, b)[rivals]
-    return (np.delete(rim, weaker, 0) + (around.top, around.left)).astype(np.float32), np.delete(found, weaker, 0)
+    return (np.delete(rim, weaker, 0) + around.box[1::-1]).astype(np.float32), np.delete(found, weaker, 0)

@@ -1,7 +1,7 @@
 """A scene's background and objects as pictures, all in the result's pixels."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -83,8 +83,11 @@ class _Role:
         return fingerprint(*(choice.key for choice in self.choices.values()))
 
 
-def gather(scene: Scene) -> Cast:
-    """Cuts out every object. All input is checked before a model is loaded, and a repeated call needs none."""
+def gather(scene: Scene, meanwhile: AbstractContextManager[object] | None = None) -> Cast:
+    """Cuts out every object. All input is checked before a model is loaded, and a repeated call needs none.
+
+    The cutting, and not the checking, is done within `meanwhile`.
+    """
     read = cache(read_picture)
     background = read(scene.background)
     framing = Framing.of(scene, size_of(background))
@@ -111,10 +114,11 @@ def gather(scene: Scene) -> Cast:
             clean = _framed_alike(read(scene.clean_background), size_of(background), framing)
 
     photo = framing.apply(flattened(background))
-    in_photo = iter(_cut_from_photo([role for role in roles if not role.item.inserted], photo, framing, crop))
-    cutouts = [_insert(role, photo, framing) if role.item.inserted else next(in_photo) for role in roles]
-    seen = background[crop.index]
-    in_front = tuple(_cut_front(field, choice, seen, photo, framing, crop) for field, choice in fronts.items())
+    with meanwhile or nullcontext():
+        in_photo = iter(_cut_from_photo([role for role in roles if not role.item.inserted], photo, framing, crop))
+        cutouts = [_insert(role, photo, framing) if role.item.inserted else next(in_photo) for role in roles]
+        seen = background[crop.index]
+        in_front = tuple(_cut_front(field, choice, seen, photo, framing, crop) for field, choice in fronts.items())
     return Cast(photo, framing, tuple(cutouts), in_front, clean)
 
 

@@ -133,7 +133,7 @@ def main_subject(picture: Pixels) -> sam.Proposal:
     return max((thing for thing in things if _is_detail_of(best.mask, thing)), key=score, default=best)
 
 
-def close_up(crop: Pixels, rough: Floats, side: int = sam.SIDE) -> Floats:
+def close_up(crop: Pixels, rough: Floats, side: int) -> Floats:
     """Finer logits for an object that fills the crop, given the `rough` ones of the same size."""
     hint = resized(rough, (sam.GRID * side // sam.SIDE,) * 2)
     expected = without_islands(hint > 0)

@@ -5,7 +5,7 @@ import numpy as np
 
 from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.perception.cutouts import prompting
-from pipelines.perception.cutouts.sam import GRID
+from pipelines.perception.cutouts.sam import GRID, SIDE
 from pipelines.perception.cutouts.settling import DOUBT, settle
 from pipelines.perception.masks import overview, resized, resized_mask, scaled, size_of, without_islands
 from pipelines.window import Window
@@ -49,8 +49,10 @@ def outline(picture: Pixels, view: Window, logits: Floats, *, quick: bool, look_
     logits = _resampled(logits, view, window, size_of(crop))
     cell = max(view.size) / GRID * shrink
     close_cell = max(size_of(crop)) / GRID
-    if look_closer and cell > max(FINE_ENOUGH if intricate else TOO_COARSE, 1.2 * close_cell):
-        logits, cell = prompting.close_up(crop, logits), close_cell
+    enough = FINE_ENOUGH if intricate else TOO_COARSE
+    if look_closer and cell > max(enough, 1.2 * close_cell):
+        coarser = 2 if 2 * close_cell <= enough else 1  # Half as fine a look takes a quarter of the time.
+        logits, cell = prompting.close_up(crop, logits, SIDE // coarser), coarser * close_cell
     mask[window.index] = resized_mask(settle(crop, logits, max(cell, 1), quick=quick), window.size)
     return mask
 

@@ -39,6 +39,8 @@ class Figure:
     """It is at rest at the start; otherwise it falls."""
     route: Floats | None
     """(frames, 3) where its grip is in each frame, for as long as it is held."""
+    carried: bool = False
+    """Its path takes all of it along, even what is fixed, and does not just pull at a soft part."""
 
 
 def stage(scene: Scene, framing: Framing, cutouts: Sequence[Cutout]) -> tuple[Camera, list[Figure]]:
@@ -86,7 +88,7 @@ def stage(scene: Scene, framing: Framing, cutouts: Sequence[Cutout]) -> tuple[Ca
         if body and carried:
             held[index] = body
         whole = anchoring.rooted(item) if cuts[index] else item
-        figures.append(Figure(whole, cutouts[index], relief, standing, body.route if body else None))
+        figures.append(Figure(whole, cutouts[index], relief, standing, body.route if body else None, carried))
     if len(held) > 1:
         bodies, soft = list(held.values()), [any(m.kind not in HARD for m in items[n].materials) for n in held]
         routes = passed(bodies, scene.fps) if scene.crossing == "pass" else bumped(bodies, soft, scene.fps)
