@@ -19,12 +19,14 @@ from app import compare_show
 from app.compare_state import FILE, MOST_VIDEOS, Comparison
 from app.converting import parse_size
 from components.players import Players
-from pipelines.errors import InputError, JostleError
+from pipelines.errors import InputError
 from pipelines.metrics import Options
+from pipelines.metrics.judging import video_at
 from pipelines.metrics.side_by_side import Strip
 from pipelines.metrics.tables import rows_as_csv, rows_as_json
 from pipelines.scene import Tracks
 from pipelines.scene.fields import Share
+from pipelines.scene.parsing import checked
 from pipelines.scene.track_files import FORMATS, read_tracks
 
 Updates = dict[Any, Any]
@@ -95,9 +97,12 @@ class CompareTab:
     def _on(self, listen: Callable[..., Any], change: Callable[..., Comparison], *inputs: object) -> Any:
         @wraps(change)  # Gradio reads the signature, to see whether it should pass the event or the request.
         def handle(before: Comparison, *values: object) -> Updates:
+            from app.studio.stopping import in_time  # Here and below, since the studio's page imports this module.
+
             try:
-                return self._shown(change(before, *values))
-            except JostleError as error:
+                with in_time():
+                    return self._shown(change(before.without_lost(), *values))
+            except Exception as error:  # noqa: BLE001  # `_warn` logs what nobody foresaw.
                 _warn(error)
                 return {self._state: before}
 
@@ -118,14 +123,25 @@ class CompareTab:
             raise InputError(f"{len(files)} videos are too many; choose up to {MOST_VIDEOS}, or use jostle score")
         for file in map(Path, files):
             try:
-                comparison = self._with_video(comparison, file.stem, file)
+                comparison = self._with_video(comparison, file.stem, self._named_as_video(file))
             except InputError as error:
                 _warn(error)
         return comparison
 
+    def _named_as_video(self, file: Path) -> Path:
+        """Scoring goes by a file's name, and would read any other as tracks or as a scene, which can name files."""
+        if video_at(file):
+            return file
+        with tempfile.TemporaryDirectory() as folder:
+            return self._kept(Path(shutil.copyfile(file, Path(folder, f"{file.name[:50]}.mp4"))))
+
     @staticmethod
     def _with_video(before: Comparison, name: str, file: Path, paths: Tracks | None = None) -> Comparison:
+        from app.studio.hosting import Hosting
+
         after = before.with_video(name, file, paths)
+        clip = after.videos[-1].clip
+        Hosting.from_environment().check_video(name, clip.count, clip.size)
         for gone in set(before.videos) - set(after.videos):
             gr.Info(html.escape(f"Only {MOST_VIDEOS} videos fit, so {gone.name} has made way."))
         return after
@@ -149,17 +165,28 @@ class CompareTab:
 
     @staticmethod
     def _pick(before: Comparison, event: gr.EventData) -> Comparison:
-        click = _Click.model_validate(event._data)
+        click = checked(_Click, event._data, source="the click")
         point = before.point if click.x is None or click.y is None else (click.x, click.y)
         return replace(before, chosen=click.panel, point=point) if click.panel < len(before.videos) else before
 
     @staticmethod
     def _remove(before: Comparison, event: gr.EventData) -> Comparison:
-        return before.without_video(_Click.model_validate(event._data).panel)
+        return before.without_video(checked(_Click, event._data, source="the click").panel)
 
     def _shown(self, comparison: Comparison) -> Updates:
+        from app.studio.stopping import check
+        from app.studio.warming import import_models
+
         progress = gr.Progress()
-        comparison = comparison.scored(lambda share: progress(share, desc="Tracking"))
+
+        def report(share: float) -> None:
+            check()
+            progress(share, desc="Tracking")
+
+        if comparison.options.tracker == "sam2":
+            import_models()
+        comparison = comparison.scored(report)
+        check()  # So that running out of time is not kept as a video's outcome.
         with tempfile.TemporaryDirectory() as folder:
             if comparison.videos and comparison.strip is None:
                 strip = Strip.write([video.clip for video in comparison.videos], Path(folder, "videos.mp4"))
@@ -185,6 +212,9 @@ class CompareTab:
         return Path(str(self._players.move_resource_to_block_cache(file)))
 
 
-def _warn(error: JostleError) -> None:
+def _warn(error: Exception) -> None:
     """Gradio shows messages as HTML. It also keeps each upload in a folder whose name means nothing to the user."""
-    gr.Warning(html.escape(re.sub(re.escape(get_upload_folder()) + r"[\\/]\w+[\\/]?", "", str(error))))
+    from app.studio.refusals import explained, for_visitor
+
+    message = re.sub(re.escape(get_upload_folder()) + r"[\\/]\w+[\\/]?", "", str(explained(error)))
+    gr.Warning(html.escape(for_visitor(message)))

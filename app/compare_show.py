@@ -46,7 +46,9 @@ def charts(comparison: Comparison, strip: Strip) -> tuple[plots.Figure | None, p
 def _panel(comparison: Comparison, video: Video, tile: tuple[int, int, int], frames: int) -> Panel:
     score = comparison.outcome(video)
     if not isinstance(score, Score):
-        return Panel(name=video.name, note=score, tile=tile, wanted=[], tracked=[])
+        from app.studio.refusals import for_visitor
+
+        return Panel(name=video.name, note=for_visitor(score), tile=tile, wanted=[], tracked=[])
     colours = {name: plots.pair_colour(n) for n, name in enumerate(score.reference.ids)}
     matched = {pair.candidate: colours[pair.reference] for pair in score.pairs}
     note = "the reference" if video.key == comparison.against else f"{score.strict_percent:.2f}% off"

@@ -59,6 +59,13 @@ class Comparison:
         videos = self.videos[:index] + self.videos[index + 1 :]
         return replace(self, videos=videos, chosen=max(0, self.chosen - (index <= self.chosen)), strip=None)
 
+    def without_lost(self) -> Self:
+        """Without the files that have been cleared away since."""
+        videos = tuple(video for video in self.videos if video.clip.path.exists())
+        if videos == self.videos and (self.strip is None or self.strip.path.exists()):
+            return self
+        return replace(self, videos=videos, chosen=0, strip=None)
+
     @property
     def references(self) -> dict[str, str]:
         """What the videos can be scored against: titles by key, the likeliest first."""

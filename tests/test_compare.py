@@ -44,6 +44,25 @@ def test_an_upload_is_held_to_a_takes_paths_and_scores_are_kept(clips):
     assert first.without_video(0).scored(pytest.fail).ranking() == first.ranking()[:1]
 
 
+def test_an_upload_is_only_ever_a_video_within_the_limits_and_may_be_cleared_away(clips, tmp_path, monkeypatch):
+    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path / "gradio"))
+    monkeypatch.setenv("JOSTLE_MAX_FRAMES", "15")
+    monkeypatch.setattr(gr, "Warning", (warnings := []).append)
+    shutil.copy(clips[1], tmp_path / "scene.json")
+    (tmp_path / "list.mp4").write_text(f"ffconcat version 1.0\nfile {clips[1]}\n")
+    (tmp_path / "list.m3u8").write_text(f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{clips[1]}\n#EXT-X-ENDLIST\n")
+    with gr.Blocks(analytics_enabled=False):
+        files = [clips[0], *(tmp_path / name for name in ("list.mp4", "list.m3u8", "scene.json"))]
+        comparison = CompareTab()._upload_videos(Comparison(), files)
+    assert "good: 20 frames are more" in warnings[0]
+    assert ["not a video" in warning for warning in warnings[1:]] == [True, True]
+    (video,) = comparison.videos
+    assert (video.name, video.clip.path.suffix) == ("scene", ".mp4")
+    assert comparison.without_lost() == comparison
+    video.clip.path.unlink()
+    assert comparison.without_lost().videos == ()
+
+
 def test_a_slice_shows_a_ball_where_it_crosses_the_line(clips, tmp_path):
     good, slow, truth = clips
     strip = Strip.write([Clip.open(good), Clip.open(slow)], tmp_path / "strip.mp4")

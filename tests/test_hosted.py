@@ -10,6 +10,7 @@ import threading
 import traceback
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import quote
 
 import numpy as np
 import pytest
@@ -202,6 +203,22 @@ def test_the_key_goes_only_to_the_server_that_it_was_set_for(server, monkeypatch
         assert not re.search(f"{KEY}|private|Bearer", str(server.requests.pop()[0]))
     server.script = 401, {}
     assert "wants a key" in failure(lambda: HostedPlanner("seer", server.url).decide(BRIEF))
+
+
+@pytest.mark.parametrize("status", [200, 400, 404, 429, 500])
+def test_no_credential_that_a_server_echoes_reaches_a_message_a_plan_or_a_log(server, monkeypatch, caplog, status):
+    key, path, query, header = "sk-7Qw/Zx+19KdLm3Vb", "gate-8f3kq0z1", "c2lnbmVkLXVybA", "h3ader-cr3dential"
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/{path}?sig={query}")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"Api-Key: {header}")
+    echo = f"Bearer {key} ({quote(key, safe='')}) at /v1/{path}?sig={query} with {header}"
+    server.script = status, {"error": {"message": f"{key[:12]}*** {echo}"}}
+    with caplog.at_level("INFO"):
+        said = failure(lambda: HostedPlanner("seer").decide(BRIEF))
+        server.script = completion(json.dumps(PLAN | {"interaction": echo}).replace("/", "\\/"))
+        said += HostedPlanner("seer").decide(BRIEF).model_dump_json()
+    assert len(server.requests) == 2
+    assert not re.search(f"7Qw|19KdL|{path}|{query}|{header}", said + caplog.text)
 
 
 @pytest.mark.parametrize(

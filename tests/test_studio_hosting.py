@@ -111,7 +111,7 @@ def test_a_visitors_disk_is_bounded_even_while_a_job_writes(studio, guest, monke
 
 
 def test_on_a_crowded_disk_whoever_has_been_away_longest_gives_way(studio, guest, monkeypatch):
-    monkeypatch.setenv("JOSTLE_MAX_DISK_MB", "1.4")
+    monkeypatch.setenv("JOSTLE_MAX_DISK_MB", "1.25")
     guests = [Guest(studio[0]) for _ in range(3)]
     folders = [each.workspace.folder for each in guests]
     assert [each.send("pictures", noise(0), name="a.png").status_code for each in guests] == [200] * 3

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from app.studio.hosting import Hosting
 from app.studio.refusals import FullError
-from pipelines.cache import cache_folder
+from pipelines import cache
 
 HOME = re.compile(r"[0-9a-f]{24}")
 """The name of a visitor's folder."""
@@ -20,9 +20,8 @@ _HOUR = 3600
 _AWAY_SECONDS = 900  # A visitor who has been away for less is not made to give way.
 _FETCHED_SECONDS = 120  # for a download to have begun
 _BLOCK = 4096  # bytes that even an empty file or folder takes
-_VISITORS_SHARE, _CACHE_SHARE = 0.8, 0.2  # of the disk's limit
+_VISITORS_SHARE = 0.9  # of the disk's limit; the rest is for the masks and backgrounds that are cached
 _CROWDED = 0.8  # of the visitors' share, from where those who are away give way
-_CACHED = re.compile(r"[0-9a-f]{32}\.npz")
 _LASTING = {"pictures", "takes", "imports", "downloads", "plans"}
 
 _used: dict[Path, int] = {}
@@ -30,7 +29,7 @@ _used: dict[Path, int] = {}
 
 
 def root() -> Path:
-    return (cache_folder() / "studio").resolve()
+    return (cache.cache_folder() / "studio").resolve()
 
 
 def require_room(home: Path, coming: int = 0) -> None:
@@ -70,17 +69,7 @@ def sweep(*, busy: frozenset[Path] = frozenset()) -> None:
             if total > _CROWDED * _VISITORS_SHARE * most and _age(home) > _AWAY_SECONDS:
                 total -= _used.get(home, 0)
                 forget(home)
-    _sweep_cache(kept_seconds, _CACHE_SHARE * most)
-
-
-def _sweep_cache(kept_seconds: float, most_bytes: float) -> None:
-    """Masks, cut-outs and cleared backgrounds. Only by their names, since the owner may keep other things there."""
-    files = [file for file in cache_folder().glob("*/*.npz") if _CACHED.fullmatch(file.name)]
-    total = 0
-    for file in sorted((file for file in files if file.parent.name != "thumbnails"), key=_age):
-        total += _size(file)
-        if total > most_bytes or _age(file) > kept_seconds:
-            _delete(file)
+    cache.trim(days=limits.idle_hours / 24, most_bytes=min(cache.MOST_BYTES, (1 - _VISITORS_SHARE) * most))
 
 
 def _passing(home: Path) -> Iterator[Path]:

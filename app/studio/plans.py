@@ -1,5 +1,6 @@
 """Plans for a visitor's scene. The browser gets what it shows of one, and the plan itself stays here."""
 
+import json
 import os
 import secrets
 from collections.abc import Callable
@@ -70,6 +71,19 @@ def _hosted() -> "HostedPlanner":
     return HostedPlanner(_hosted_model())
 
 
+def require_local_model() -> None:
+    """Raise if a plan would begin a download that the owner has not allowed. To name a model is to allow that."""
+    hosting = Hosting.from_environment()
+    if hosting.allows("downloads") or os.environ.get("JOSTLE_LOCAL_MODEL") or os.environ.get("JOSTLE_YES") == "1":
+        return
+    from huggingface_hub import try_to_load_from_cache
+
+    from pipelines.planner.vlm import MODEL
+
+    if not isinstance(try_to_load_from_cache(MODEL, "model.safetensors"), str):
+        hosting.require("downloads", because="The planner's model is a download of 2 GB")
+
+
 @routes.post("/jobs/plan")
 def start_plan(
     runner: Jobs,
@@ -85,6 +99,7 @@ def start_plan(
 
     def plan(job: Job) -> Any:
         import_models()
+        require_local_model()
         made = plan_scene(given, planner, subject=subject, on_progress=job.report)
         return _kept(visitor, _folder(visitor) / secrets.token_hex(8), given, made)
 
@@ -115,23 +130,29 @@ def _revision(visitor: Workspace, name: str, scene: Any) -> Callable[..., dict[s
     from pipelines.planner.planning import revise
 
     file, given = inside(_folder(visitor), name), visitor.scene(scene)
-    plan = Plan.model_validate_json(file.read_bytes())
+    stored = json.loads(file.read_bytes())
+    plan = Plan.model_validate(stored["plan"])
     if not (plan.inserted < len(given.objects) and given.objects[plan.inserted].inserted):
         raise InputError("that plan is for another scene; plan again")
-    return lambda **options: _kept(visitor, file, given, revise(given, plan, **options))
+    return lambda **options: _kept(visitor, file, given, revise(given, plan, **options), stored["grounds"])
 
 
-def _kept(visitor: Workspace, file: Path, given: Scene, plan: "Plan") -> dict[str, Any]:
-    """Stores the plan, and gives what the browser shows of it."""
+def _kept(
+    visitor: Workspace, file: Path, given: Scene, plan: "Plan", first: dict[str, str] | None = None
+) -> dict[str, Any]:
+    """Stores the plan, and gives what the browser shows of it. `first` has its reasons' grounds before any override."""
+    from app.studio.reasons import grounds_of, still_true
     from pipelines.planner.plan import ACTIONS
     from pipelines.planner.scenes import to_scene
 
-    scene = visitor.adopt(to_scene(given, plan))
-    visitor.write(file, plan.model_dump_json().encode())
+    scene = to_scene(given, plan)
+    grounds = grounds_of(plan, scene)
+    visitor.write(file, json.dumps({"plan": plan.model_dump(mode="json"), "grounds": first or grounds}).encode())
     return plan.model_dump(mode="json", exclude={"objects", "placement", "trials"}) | {
         "id": file.name,
         "planner": for_visitor(plan.planner),
-        "scene": scene,
+        "reasons": still_true(plan, first or grounds, grounds),
+        "scene": visitor.adopt(scene),
         "actions": list(ACTIONS),
         "names": [body.name for body in plan.objects],
         "notes": [for_visitor(note) for note in plan.notes],

@@ -11,12 +11,12 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pipelines.errors import JostleError
+from pipelines.planner.hosted.hiding import Secrets
 
 OPENAI = "https://api.openai.com/v1"
 SECONDS = 120.0
 
 _PLAIN_HEADERS = ("host", "accept", "connection", "content-", "user-agent", "x-stainless-raw-response")
-_SHORTEST_SECRET = 8  # Shorter keys are stand-ins such as "none", which also occur in plain text.
 _ADDRESS = "give the API's address, such as http://127.0.0.1:8080/v1"
 _KEY_REMEDY = "set OPENAI_API_KEY to this server's key and, unless it is OpenAI, OPENAI_BASE_URL to its address"
 
@@ -30,6 +30,7 @@ class Server:
         self._url = _tidied(base_url) or own
         self._trusted = self._url == own
         self._key = os.environ.get("OPENAI_API_KEY", "").strip()
+        self._secrets = Secrets.of(self._key, self._url)
 
     @contextmanager
     def faults(self) -> Iterator[None]:
@@ -39,7 +40,7 @@ class Server:
         except JostleError as error:
             cause = "; ".join(str(error).splitlines()[:2])
             # Without its cause, since the SDK's exceptions hold the request, and with it the key.
-            raise JostleError(self._without_key(cause)) from None
+            raise JostleError(self._secrets.hidden(cause)) from None
 
     def ask(self, messages: list[Any], schema: dict[str, Any]) -> Any:
         """The JSON data of the model's reply. Servers may ignore the schema, so the caller must check it."""
@@ -47,7 +48,9 @@ class Server:
         try:
             choice = json.loads(body)["choices"][0]
             ending, refusal = choice.get("finish_reason"), choice["message"].get("refusal")
-            text = self._without_key(choice["message"].get("content") or "")
+            text = choice["message"].get("content") or ""
+            # Where the schema is ignored, the data may come after the model's thoughts, or in a code block.
+            answer = text if text.lstrip().startswith("{") else text.rpartition("</think>")[2]
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise JostleError(f"the server's answer is no chat completion ({self._quoted(body)}); {_ADDRESS}") from None
         if refusal:
@@ -59,9 +62,7 @@ class Server:
                 "its reply was cut short; raise the server's context or output limit, or change the model"
             )
         try:
-            # Where the schema is ignored, the data may come after the model's thoughts, or in a code block.
-            answer = text if text.lstrip().startswith("{") else text.rpartition("</think>")[2]
-            return json.JSONDecoder().raw_decode(answer, answer.index("{"))[0]
+            return self._secrets.hidden_in(json.JSONDecoder().raw_decode(answer, answer.index("{"))[0])
         except (ValueError, RecursionError):
             remedy = "use a larger model, or a server that supports structured output"
             raise JostleError(f"its reply is not JSON ({self._quoted(text)}); {remedy}") from None
@@ -72,7 +73,10 @@ class Server:
 
         # A redirect would take the pictures to a server that the user did not choose.
         hooks = {"request": [] if self._trusted and self._key else [self._strip]}
-        with openai.DefaultHttpxClient(follow_redirects=False, event_hooks=hooks) as transport:
+        with (
+            openai.DefaultHttpxClient(follow_redirects=False, event_hooks=hooks) as transport,
+            self._secrets.kept_from_logs(),
+        ):
             key = self._key if self._trusted and self._key else "none"
             client = openai.OpenAI(api_key=key, base_url=self._url, max_retries=0, http_client=transport)
             try:
@@ -137,10 +141,7 @@ class Server:
 
     def _quoted(self, words: object) -> str:
         """A server's words, short, and with nothing that a terminal would obey."""
-        return repr(textwrap.shorten(self._without_key(str(words)), 200, placeholder="…"))
-
-    def _without_key(self, text: str) -> str:
-        return text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_SECRET else text
+        return repr(textwrap.shorten(self._secrets.hidden_even_in_part(str(words)), 200, placeholder="…"))
 
 
 def _tidied(url: str | None) -> str:
