@@ -91,6 +91,7 @@ def test_a_plan_is_previewed_overridden_and_applied_as_one_step(open_scene, host
     with visitor.page.expect_response(lambda response: "metal" in (response.request.post_data or "")):
         visitor.page.get_by_label("ball", exact=True).select_option("metal")
     expect(visitor.page.locator(".tinted").first).to_have_attribute("style", re.compile("c5f6fa"))
+    expect(visitor.page.locator(".reasons dd")).to_contain_text(["by physics", "Ball: metal", MARKUP, MARKUP])
     visitor.press("Apply")
     planned = visitor.scene()
     ball, target = planned["objects"]
@@ -141,3 +142,14 @@ def test_a_stiffness_is_fitted_to_a_video_and_undone_in_one_step(visit, tmp_path
     assert visitor.scene()["objects"][0]["material"]["youngs_modulus"] == pytest.approx(4000, rel=0.25)
     visitor.press("Undo")
     assert visitor.scene() == before
+
+
+def test_a_plans_subject_is_in_sight_above_the_picture_even_after_a_take(open_scene):
+    visitor = open_scene({"at": [150, -90]}, frames=2)
+    visitor.render()
+    visitor.press("Plan")
+    visitor.press("Hosted")
+    visitor.press("Upload the photos and plan")
+    for _ in range(2):
+        expect(visitor.page.locator(".tinted").first).to_be_in_viewport(ratio=1)
+        visitor.press("Fit the picture")

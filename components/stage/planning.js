@@ -54,15 +54,16 @@ export function showPlan() {
     // A planner that has just failed is not sent the frames too.
     if (usesHosted()) chooseHosted(true, planner.startsWith("hosted"));
   });
-  if (!state.plan.given.objects[state.plan.inserted].at) reveal(state.scene.objects[state.plan.inserted]);
+  if (!state.plan.given.objects[state.plan.inserted].at) fitWith(subjectBox());
 }
 
-/** What falls may start above the picture. */
-function reveal({ at, width }) {
-  const { foreground, subject: thing } = state.plan;
+/** Where the plan's subject starts. What falls may start above the picture. */
+export function subjectBox() {
+  const { foreground, subject: thing, scene, inserted } = state.plan;
+  const { at, width } = scene.objects[inserted];
   const [across, down] = sizeOf(foreground.find(({ number }) => number === thing.proposal).box);
   const half = [width / 2, (width * down) / across / 2];
-  fitWith([...subtract(at, half), ...add(at, half)]);
+  return [...subtract(at, half), ...add(at, half)];
 }
 
 export function applyPlan() {

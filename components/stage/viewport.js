@@ -28,10 +28,11 @@ export function attach(stage) {
   }
 }
 
-/** Says which picture is on the stage. Another one than before is fitted to it. */
-export function show(name, size) {
-  if (name !== shown.name) [zoom, pan] = [1, [0, 0]];
-  shown = { name, size };
+/** Says which picture is on the stage, and any box `beside` it that must be seen too. Another picture is fitted. */
+export function show(name, size, beside = null) {
+  const isNew = name !== shown.name || (beside && !shown.beside);
+  shown = { name, size, beside };
+  if (isNew) fitWith(beside);
 }
 
 const fitting = (size) => Math.min(...room.map((side, n) => Math.max(side - 2 * MARGIN, 40) / size[n]));
@@ -56,13 +57,11 @@ function onStage({ clientX, clientY }) {
   return [clientX - left, clientY - top];
 }
 
-export function fit() {
-  [zoom, pan] = [1, [0, 0]];
-  redraw();
-}
+export const fit = () => fitWith(shown.beside);
 
 /** Fits the picture together with a box that may lie outside it. */
-export function fitWith(box) {
+export function fitWith(beside) {
+  const box = beside ?? [0, 0, 0, 0];
   const whole = [Math.min(0, box[0]), Math.min(0, box[1]), ...shown.size.map((side, n) => Math.max(side, box[2 + n]))];
   zoom = Math.max(ZOOMS[0], fitting(sizeOf(whole)) / fitting(shown.size));
   pan = subtract(centreOf([0, 0, ...shown.size]), centreOf(whole)).map((shift) => shift * scale());

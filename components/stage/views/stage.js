@@ -5,6 +5,7 @@ import { declineOffer } from "../crossing.js";
 import { h } from "../dom.js";
 import { centreOf } from "../geometry.js";
 import { outline } from "../marks.js";
+import { shownPlan, subjectBox } from "../planning.js";
 import { attachVideo, interrupt, shownTake, togglePlay } from "../playback.js";
 import { frameBox, fullBox, pictureOf } from "../scene.js";
 import { link, pictures } from "../server.js";
@@ -96,7 +97,7 @@ function sketch() {
   const name = alone ? pictureOf(alone) : state.scene.background;
   const picture = pictures.peek(name);
   if (!picture) return null;
-  show(name, picture.size);
+  show(name, picture.size, shownPlan() && subjectBox());
   const marking = alone ? [currentTool()] : tools();
   return h(
     "div.layers",
