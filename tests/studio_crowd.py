@@ -19,7 +19,7 @@ FRAMES = 6
 
 
 class Member(Guest):
-    """Every job has a photo that no cache has seen. Its top left corner has the visitor's colour and the job's number."""
+    """Every job has a photo that no cache has seen. Its corner has the visitor's colour and the job's number."""
 
     def __init__(self, client, number, *, size, materials, api=None):
         super().__init__(client)
