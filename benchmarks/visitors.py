@@ -2,7 +2,8 @@
 
 python benchmarks/visitors.py [--rounds N]
 
-Each round is 25 jobs, and the first is the warm-up. Memory is the resident set, read when a round is over.
+Each round is 25 jobs, and the first is the warm-up. Memory is the resident set, read once the studio has been idle
+for a few seconds after a round.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import random
 import shutil
 import sys
 import tempfile
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -24,6 +26,7 @@ from studio_client import PATIENCE_SECONDS  # noqa: E402
 from studio_crowd import VISITORS, Member, check_takes, work  # noqa: E402
 from studio_visitor import running_studio  # noqa: E402
 
+from app.studio.jobs import TRIM_SECONDS  # noqa: E402
 from pipelines.cache import cache_folder  # noqa: E402
 
 ROUND = Counter(
@@ -50,6 +53,7 @@ def crowd(address: str, server: psutil.Process, folder: Path, rounds: int) -> li
     for _ in range(rounds):
         done += work(members, order.sample(list(ROUND.elements()), ROUND.total()), done.total())
         check_takes(members)
+        time.sleep(TRIM_SECONDS + 1)
         own = f"{done.total():4}  {server.memory_info().rss / 1e6:9.0f}  {server.num_threads():7}"
         workers = [each for each in server.children() if each.status() != psutil.STATUS_ZOMBIE]
         print(own, *(f" {each.memory_info().rss / 1e6:9.0f}  {each.pid:12}" for each in workers), flush=True)

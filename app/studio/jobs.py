@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from app.studio import disk
+from app.studio import disk, memory
 from app.studio.hosting import Hosting
 from app.studio.job import Job
 from app.studio.refusals import BusyError, FullError
@@ -21,6 +21,7 @@ __all__ = ["Job", "Runner"]
 PREVIEW_SECONDS = 4.0
 """That a preview goes on from its first frame, if another visitor waits."""
 SWEEP_SECONDS = 60.0
+TRIM_SECONDS = 5.0
 
 _TICK_SECONDS = 0.1
 _PATIENCE_SECONDS = 0.3  # for a cancelled job to stop by itself
@@ -33,6 +34,7 @@ class Runner:
     def __init__(self) -> None:
         hosting = Hosting.from_environment()
         _ = hosting.limits, hosting.backbones  # A wrong setting stops the server, and not each request.
+        memory.share_arenas()
         self._jobs: dict[str, Job] = {}
         self._waiting: list[Job] = []
         self._running: Job | None = None
@@ -44,6 +46,7 @@ class Runner:
             threading.Thread(target=self._work, name="job", daemon=True),
             threading.Thread(target=self._repeat, args=[self._watch, _TICK_SECONDS], daemon=True),
             threading.Thread(target=self._repeat, args=[self._measure, _MEASURE_SECONDS], daemon=True),
+            threading.Thread(target=self._repeat, args=[memory.give_back, TRIM_SECONDS], daemon=True),
             threading.Thread(target=self._repeat, args=[self._sweep, SWEEP_SECONDS], daemon=True),
         ]
         for thread in self._threads:
