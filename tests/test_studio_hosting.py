@@ -85,6 +85,12 @@ def test_a_costly_scene_can_be_saved_and_runs_only_if_the_owner_says(guest, monk
     guest.workspace.scene(scene)
 
 
+def test_a_small_file_of_a_huge_picture_is_refused(guest):
+    answer = guest.send("pictures", encoded(Image.new("1", (9000, 8000))), name="huge.png")
+    assert answer.json()["error"].startswith("huge.png: 9000x8000 is more than this studio's 70 megapixels")
+    assert not list(guest.workspace.pictures.iterdir())
+
+
 @pytest.mark.parametrize(("variable", "value"), [("MAX_QUEUE", "many"), ("MAX_DISK_MB", "0"), ("ALLOW_BACKBONES", "a")])
 def test_a_wrong_setting_is_named_at_the_start(monkeypatch, variable, value):
     monkeypatch.setenv(f"JOSTLE_{variable}", value)
@@ -136,9 +142,9 @@ def test_only_what_is_long_unused_is_swept(guest, monkeypatch, public, hours):
     leftovers = [recent.takes / "unfinished", recent.folder / "scratch", recent.downloads / "fetched"]
     for folder in leftovers:
         folder.mkdir()
-    for path in (old.folder, back.folder, masks[0], masks[2]):
+    for path in (old.folder, back.folder, masks[0], masks[2], *leftovers[:2]):
         age(path, hours + 1)
-    for path in (recent.folder, recent.pictures, masks[1], *leftovers):
+    for path in (recent.folder, recent.pictures, masks[1], leftovers[2]):
         age(path, hours - 1)
     assert Workspace.of(back.token) == back
     sweep()

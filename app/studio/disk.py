@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -62,7 +62,8 @@ def sweep(*, busy: frozenset[Path] = frozenset()) -> None:
         _used.pop(gone, None)
     _delete_older((folder for folder in root().glob("*") if folder not in busy), kept_seconds)
     for home in set(homes) - busy:
-        _delete_older(_passing(home), min(kept_seconds, _HOUR))
+        _delete_older([*home.glob("downloads/*"), *home.glob("imports/*")], min(kept_seconds, _HOUR))
+        _delete_older(_unfinished(home), kept_seconds)  # No sooner, since another studio may be at work on it.
     if most < math.inf:
         total = sum(map(_measure, homes))
         for home in sorted(set(homes) - busy, key=_age, reverse=True):
@@ -72,15 +73,14 @@ def sweep(*, busy: frozenset[Path] = frozenset()) -> None:
     cache.trim(days=limits.idle_hours / 24, most_bytes=min(cache.MOST_BYTES, (1 - _VISITORS_SHARE) * most))
 
 
-def _passing(home: Path) -> Iterator[Path]:
-    """What is needed only for a moment, or was left unfinished by a server that was killed."""
+def _unfinished(home: Path) -> Iterator[Path]:
+    """What a server that was killed may have left."""
     with suppress(OSError):
-        yield from (*home.glob("downloads/*"), *home.glob("imports/*"))
         yield from (entry for entry in home.iterdir() if entry.name not in _LASTING)
         yield from (take for take in home.glob("takes/*") if not (take / "card.json").exists())
 
 
-def _delete_older(entries: Iterator[Path], seconds: float) -> None:
+def _delete_older(entries: Iterable[Path], seconds: float) -> None:
     for entry in list(entries):
         if _age(entry) > seconds:
             _delete(entry)

@@ -3,9 +3,11 @@
 import math
 import os
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Literal, Self, get_args
 
 from pipelines.errors import InputError
+from pipelines.media.pictures import picture_size
 from pipelines.scene import Scene
 from pipelines.scene.fields import unknown
 from pipelines.scene.motion import BackboneName
@@ -27,6 +29,7 @@ class Limits:
     objects: float = math.inf
     megapixels: float = math.inf
     """Of a result, and of a video that is compared."""
+    photo_megapixels: float = math.inf
     upload_mb: float = 500
     visitor_mb: float = math.inf
     disk_mb: float = math.inf
@@ -41,6 +44,7 @@ _PUBLIC_LIMITS = Limits(
     frames=900,
     objects=50,
     megapixels=4,
+    photo_megapixels=70,
     upload_mb=100,
     visitor_mb=1000,
     disk_mb=20_000,
@@ -93,6 +97,14 @@ class Hosting:
             raise InputError(f"objects: {len(scene.objects)} are more than this studio's {most:.0f}; remove some")
         if scene.engine == "motion":
             self.check_backbone(scene.motion.backbone)
+
+    def check_photo(self, file: Path) -> None:
+        """By its header. A small file can unpack to gigabytes."""
+        most = self.limits.photo_megapixels
+        if most < math.inf and file.suffix.lower() != ".ply" and math.prod(size := picture_size(file)) > most * 1e6:
+            raise InputError(
+                f"{file.name}: {size[0]}x{size[1]} is more than this studio's {most:g} megapixels; scale it down"
+            )
 
     def check_video(self, source: str, frames: int, size: tuple[int, int]) -> None:
         """Of one that is to be made or tracked. Messages begin with `source`, if there is one."""

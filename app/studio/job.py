@@ -168,6 +168,8 @@ class Job:
 
     def _end(self, state: str, **outcome: object) -> None:
         self._work, self._latest, self._question = lambda _: None, None, None
+        if self.preview:  # Its frames are large, and of no use later.
+            self.read_at = time.monotonic()
         self._outcome, self.place, self.state = outcome, 0, state
 
     def _ask(self, question: Question) -> bool:

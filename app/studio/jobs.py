@@ -68,7 +68,6 @@ class Runner:
                 if preview and old.state == "waiting":
                     job.queued_at = old.queued_at
                 old.stop()
-                old.read_at = min(old.read_at, time.monotonic())
             self._jobs[job.id] = job
             self._waiting.append(job)
             self._forget_read()

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import secrets
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -147,11 +148,14 @@ class Workspace:
 
     def keep(self, file: Path) -> str:
         """Copy a picture in, and return its name. A name always stands for the same content."""
-        content = file.read_bytes()
-        target = self.pictures / f"{hashlib.sha256(content).hexdigest()[:16]}-{plain_name(file.name)}"
+        with file.open("rb") as content:
+            digest = hashlib.file_digest(content, "sha256").hexdigest()
+        target = self.pictures / f"{digest[:16]}-{plain_name(file.name)}"
         if not target.exists():
-            self.require_room(0 if file.is_relative_to(self.folder) else len(content))
-            self.write(target, content)
+            Hosting.from_environment().check_photo(file)
+            self.require_room(0 if file.is_relative_to(self.folder) else file.stat().st_size)
+            with self.scratch() as scratch:
+                shutil.copyfile(file, scratch / "draft").replace(target)
         return target.name
 
     def adopt(self, scene: Scene) -> Any:

@@ -21,8 +21,12 @@ export async function start(api, trigger) {
   restore();
   // On the body and in a shadow root, so that Gradio's layout and styles do not reach it.
   const root = document.body.appendChild(document.createElement("div")).attachShadow({ mode: "open" });
-  await Promise.all([connect(api), ...STYLES.map((name) => addStyle(root, name))]);
+  const [connection] = await Promise.allSettled([connect(api), ...STYLES.map((name) => addStyle(root, name))]);
   const page = root.appendChild(document.createElement("div"));
+  if (connection.reason) {
+    patch(page, [h("div.studio", {}, noticeOf({ kind: "error", text: connection.reason.message }))]);
+    return;
+  }
   drawWith(() => {
     document.body.dataset.tab = state.tab;
     if (state.theme) document.body.classList.toggle("dark", state.theme === "dark");
@@ -51,12 +55,12 @@ function view() {
     header(),
     scene ? editor() : h("main.start", { key: "start" }, welcome()),
     dialog(),
-    // A popover, so that it lies above a dialog too.
-    notice &&
-      h(
-        "div.notice",
-        { key: notice, class: notice.kind, role: "alert", popover: "manual", mounted: (node) => node.showPopover() },
-        notice.text,
-      ),
+    notice && noticeOf(notice),
   );
+}
+
+/** A popover, so that it lies above a dialog too. */
+function noticeOf(notice) {
+  const props = { key: notice, class: notice.kind, role: "alert", popover: "manual" };
+  return h("div.notice", { ...props, mounted: (node) => node.showPopover() }, notice.text);
 }
