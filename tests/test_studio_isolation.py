@@ -169,7 +169,7 @@ def test_a_full_disk_and_a_failed_download_are_named_and_leave_nothing_behind(st
     with monkeypatch.context() as patch:
         patch.setattr(Path, "write_bytes", full)
         patch.setattr("shutil.copyfile", lambda _, target: full(target, b""))
-        patch.setattr(zipfile.ZipFile, "writestr", lambda archive, *_: full(Path(archive.filename), b""))
+        patch.setattr(zipfile.ZipFile, "writestr", lambda archive, *_, **__: full(Path(archive.filename), b""))
         patch.setattr("app.studio.pictures.prepare", offline)
         answers = [guest.send("pictures", encoded(Image.new("L", (32, 32))), name="b.png")]
         answers.append(guest.post("project/save", scene={"background": picture, "objects": [{}]}))

@@ -9,11 +9,11 @@ _METHODS = {"physics": "by physics", "motion": "by a video model"}
 
 def grounds_of(plan: Plan, scene: Scene) -> dict[str, str]:
     """What each of the four reasons rests on, in words that can take its place. `scene` has the plan applied."""
-    names = [body.name for body in plan.objects]
+    items = {item.name: item for item in scene.objects}
     pieces = [
-        (piece.name, material.preset)
-        for item in sorted((item for item in scene.objects if item.name in names), key=lambda it: names.index(it.name))
-        for piece, material in zip(item.parts or [item], item.materials, strict=True)
+        (name, material.preset)
+        for item in (items[body.name] for body in plan.objects if body.name in items)
+        for name, material in zip([part.name for part in item.parts] or [item.name], item.materials, strict=True)
     ]
     story = told(
         plan.action, plan.subject.name, plan.target.name if plan.target else "water" if plan.water else "ground"
