@@ -2,4 +2,6 @@
 
 import torch
 
-DEVICE = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+from pipelines.machine import ZERO_GPU
+
+DEVICE = (not ZERO_GPU and torch.accelerator.current_accelerator(check_available=True)) or torch.device("cpu")

@@ -16,6 +16,7 @@ import taichi as ti
 from taichi.lang.ast.ast_transformer_utils import ASTTransformerContext
 
 from pipelines.cache import cache_folder
+from pipelines.machine import ZERO_GPU
 
 __all__ = ["ON_GPU", "read", "start", "ti", "to_device", "write"]
 
@@ -33,7 +34,7 @@ def start() -> str:
     """Start Taichi on a CUDA GPU if there is one, else on the CPU, and return "cuda" or "cpu"."""
     threadpool_limits(1, "blas")  # Its idle threads spin, and would take a core from the kernels.
     ti.init(
-        arch=[ti.cuda, ti.cpu],
+        arch=ti.cpu if ZERO_GPU else [ti.cuda, ti.cpu],
         log_level=ti.ERROR,
         unrolling_limit=0,  # no warnings about long vectors
         cfg_optimization=False,  # LLVM does as well alone, and the solver compiles several times sooner

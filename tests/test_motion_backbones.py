@@ -1,6 +1,13 @@
 """The sampler on diffusers' own SVD and Wan classes, tiny and with random weights."""
 
+import importlib
+import multiprocessing
 import shutil
+import sys
+import time
+from contextlib import ExitStack, closing
+from contextvars import copy_context
+from dataclasses import replace
 from types import SimpleNamespace
 
 import diffusers
@@ -8,13 +15,20 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from gradio.context import LocalContext
+from lent_gpu import Spaces
 from PIL import Image
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from pipelines.errors import InputError
-from pipelines.motion import backbone, memory, svd, wan
+from app.studio.workspace import Workspace
+from pipelines.errors import InputError, JostleError
+from pipelines.events import Stopwatch
+from pipelines.media import write_png
+from pipelines.motion import backbone, cost, engine, memory, svd, wan
 from pipelines.motion.backbone import MODELS, Condition, noised
+from pipelines.motion.borrowing import run
 from pipelines.motion.sampler import Hold, refining, sample, touched
+from pipelines.scene import parse_scene
 
 WIDTH, HEIGHT, STEPS = 64, 32, 3
 CPU = torch.device("cpu")
@@ -283,3 +297,80 @@ def test_svd_works_in_the_half_precision_of_a_gpu(folders):
         estimates.append(model.denoiser(Condition(video[0], 2, 7), seeded())(model.encode(video), 0.99))
         assert (model.decode(estimates[-1][..., :2, :2]).shape, stock.vae.dtype) == ((2, 16, 16, 3), dtype)
     torch.testing.assert_close(*estimates, atol=0.05, rtol=0)
+
+
+@pytest.fixture
+def zero_gpu(case, folders, monkeypatch):
+    """The case's model, at a tiny size, loaded as a ZeroGPU Space loads it."""
+    if "fork" not in multiprocessing.get_all_start_methods():
+        pytest.skip("ZeroGPU forks, and this system cannot")
+    small = {"sizes": ((WIDTH, HEIGHT),), "multiple": 32, "frames": range(5, 6), "steps": 2}
+    monkeypatch.setitem(MODELS, case.name, replace(MODELS[case.name], **small))
+    monkeypatch.setitem(sys.modules, "spaces", spaces := Spaces())
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(backbone, "resident", {})
+    for module in (backbone, cost):
+        monkeypatch.setattr(module, "ZERO_GPU", True)
+    monkeypatch.setattr(cost, "_operations_per_second", cost._operations_per_second.__wrapped__)
+    monkeypatch.setenv(f"JOSTLE_{case.name.upper()}", str(folders / case.name))
+    monkeypatch.setenv("JOSTLE_ALLOW_BACKBONES", case.name)
+    monkeypatch.setenv("JOSTLE_PUBLIC", "1")
+    module = importlib.import_module("app.studio.zero_gpu")
+    assert backbone.choose().name == "intragen"
+    module.load_backbone()
+    yield SimpleNamespace(spaces=spaces, module=module, borrowed=backbone.load())
+    del sys.modules[module.__name__]
+    backbone.unload()
+
+
+def take_of(scene):
+    """A take's frames, and how often there was news of its progress."""
+    with ExitStack() as files:
+        setting = engine.set_up(scene, files, Stopwatch(), takes=1)
+        try:
+            while True:
+                next(setting)
+        except StopIteration as end:
+            news = list(end.value.sample(3, take := engine.new_spool(files), stage="Sampling"))
+        return np.array(list(take)), [progress.done for progress in news]
+
+
+def test_a_borrowed_gpu_gives_the_same_take_in_two_turns_of_the_visitors(case, zero_gpu, tmp_path, monkeypatch):
+    write_png(tmp_path / "photo.png", case.video[0])
+    write_png(tmp_path / "thing.png", np.pad(np.full((8, 8, 4), 255, np.uint8), ((2, 2), (2, 2), (0, 0))))
+    thing = {"image": "thing.png", "at": [30, 16], "width": 8}
+    wishes = {"engine": "motion", "motion": {"method": "interact"}, "frames": 4}
+    scene = parse_scene({"background": "photo.png", "objects": [thing], **wishes}, folder=tmp_path)
+    with closing(zero_gpu.module.QuotaRunner()) as runner:
+        asking, visitor = copy_context(), Workspace.resume("")
+        asking.run(LocalContext.request.set, "their request")
+        job = runner.job(visitor, asking.run(runner.start, visitor, lambda _: take_of(scene)))
+        while not job.over:
+            time.sleep(0.02)
+    frames, news = job.status(0)["result"]
+    (first, encoding), (second, sampling) = zero_gpu.spaces.calls
+    assert first == second == "their request"
+    assert 0 < encoding < sampling < 60
+    assert news == [0, 1, 2]
+    monkeypatch.setitem(backbone.resident, case.name, zero_gpu.borrowed.model)
+    assert np.abs(take_of(scene)[0].astype(int) - frames).max() <= 1
+
+
+def fail(model, kind):
+    yield
+    raise kind("the words")
+
+
+def test_a_borrowed_gpu_serves_distillation_and_explains_its_failures(case, zero_gpu):
+    borrowed, other = zero_gpu.borrowed, {"svd": "wan", "wan": "svd"}[case.name]
+    torch.testing.assert_close(borrowed.encode(case.video[:1]), borrowed.model.encode(case.video[:1]))
+    denoise = borrowed.denoiser(case.condition, seeded())
+    assert torch.equal(denoise(case.latents, 0.5), denoise(case.latents, 0.5))
+    for kind, words in ((InputError, "the words"), (torch.OutOfMemoryError, "ran out of memory")):
+        with pytest.raises(JostleError, match=words):
+            list(run(borrowed, fail, kind))
+    with pytest.raises(InputError, match=f"has not loaded .*; choose {case.name} or intragen"):
+        backbone.load(other)
+    zero_gpu.spaces.quota = 1
+    with pytest.raises(JostleError, match="exceeded your ZeroGPU quota; fewer"):
+        borrowed.decode(case.latents)

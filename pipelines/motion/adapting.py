@@ -8,11 +8,11 @@ from safetensors import SafetensorError
 
 from pipelines.arrays import Pixels
 from pipelines.errors import InputError
-from pipelines.motion.backbone import Traits, has_gpu
+from pipelines.motion.backbone import Traits
 
 
 def best_device() -> torch.device:
-    return torch.device("cuda" if has_gpu() else "cpu")
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def pipeline_in(folder: Path, kind: Any, traits: Traits, dtypes: dict[str, torch.dtype]) -> Any:

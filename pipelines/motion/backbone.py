@@ -17,12 +17,15 @@ from typing import TYPE_CHECKING, Protocol
 from pipelines.arrays import Floats, Pixels
 from pipelines.errors import InputError
 from pipelines.events import Progress
+from pipelines.machine import ZERO_GPU
 from pipelines.motion.cost import PATIENCE, seconds_for
 from pipelines.motion.weights import GB, Weights
 from pipelines.scene.fields import unknown
 
 if TYPE_CHECKING:
     import torch
+
+    from pipelines.motion.borrowing import Borrowed
 
 Denoiser = Callable[["torch.Tensor", float], "torch.Tensor"]
 """From noisy latents and their level, above 0, to the model's estimate of the clean ones."""
@@ -170,6 +173,9 @@ MODELS = {
 }
 """Best first. The module of each one's name, beside this one, has `load(traits, folder) -> Backbone`."""
 
+resident: dict[str, Borrowed] = {}
+"""On ZeroGPU, the large model that was loaded at the start, by name. No other can be loaded there."""
+
 
 def choose(name: str | None = None) -> Traits:
     """The model of this name. By default on a GPU, the best that is on disk, else Wan; without one, our own."""
@@ -191,13 +197,16 @@ def can_run() -> bool:
 def has_gpu() -> bool:
     import torch
 
-    return torch.cuda.is_available()
+    return bool(resident) if ZERO_GPU else torch.cuda.is_available()
 
 
 def fetch(traits: Traits) -> Generator[Progress, None, None]:
     """Ask for the weights and download them, unless they are on disk. Closing this stops the download."""
-    if traits.weights:
+    if traits.weights and not ZERO_GPU:
         yield from traits.weights.fetch(_source(traits), traits.title)
+    elif traits.weights and traits.name not in resident:
+        offered = " or ".join([*resident, "intragen"])
+        raise InputError(f"motion.backbone: this Space has not loaded {traits.title}; choose {offered}")
 
 
 def load(name: str | None = None) -> Backbone:
@@ -205,7 +214,15 @@ def load(name: str | None = None) -> Backbone:
     traits = choose(name)
     for _ in fetch(traits):
         pass
-    return _loaded(traits, traits.weights and traits.weights.folder(_source(traits)))
+    return resident.get(traits.name) or _loaded(traits, traits.weights and traits.weights.folder(_source(traits)))
+
+
+def load_weights(traits: Traits) -> Backbone:
+    """A large model that is to be `resident`, fetched if need be."""
+    assert traits.weights
+    for _ in traits.weights.fetch(_source(traits), traits.title):
+        pass
+    return _loaded(traits, traits.weights.folder(_source(traits)))
 
 
 def unload() -> None:
@@ -226,5 +243,6 @@ def _source(traits: Traits) -> str:
 
 def _on_disk() -> Iterator[str]:
     for name, traits in MODELS.items():
-        if traits.general and traits.weights and traits.weights.folder(_source(traits)):
+        # ZeroGPU deletes a model's files once it has packed their tensors.
+        if name in resident if ZERO_GPU else traits.weights and traits.weights.folder(_source(traits)):
             yield name

@@ -3,6 +3,7 @@
 import time
 from functools import cache
 
+from pipelines.machine import ZERO_GPU
 from pipelines.motion.consent import Question, ask
 
 PATIENCE = 3600
@@ -10,6 +11,7 @@ PATIENCE = 3600
 
 _TRIFLE = 1e12  # operations that no computer needs long for
 _EFFICIENCY = 0.6  # of a network, against a plain matrix product
+_ZERO_GPU_RATE = 4e14  # Assumed for the 60 multiprocessors of an H200 in whose seconds `spaces` counts.
 
 
 def seconds_for(operations: float) -> float:
@@ -28,6 +30,8 @@ def ask_if_long(operations: float, title: str) -> None:
 
 @cache
 def _operations_per_second() -> float:
+    if ZERO_GPU:
+        return _ZERO_GPU_RATE
     import torch
 
     side, device, dtype = (4096, "cuda", torch.float16) if torch.cuda.is_available() else (768, "cpu", torch.float32)

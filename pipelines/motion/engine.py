@@ -16,6 +16,7 @@ from pipelines.media import read_picture
 from pipelines.metrics.mtem import score_tracks
 from pipelines.metrics.trajectories import Trajectories
 from pipelines.motion import backbone, reference
+from pipelines.motion.borrowing import Borrowed
 from pipelines.motion.cost import ask_if_long
 from pipelines.motion.following import followed
 from pipelines.motion.memory import advice_on_memory
@@ -59,7 +60,8 @@ def run(scene: Scene, *, passes: bool = False) -> Generator[Event, None, None]:
         details = yield from _deliver(scene, shoot, takes[best], ratings[best], new_spool(files), clock)
         scores = [{"seed": seed, "score": rating.score} for seed, rating in zip(seeds, ratings, strict=False)]
         details |= {"takes": scores, "chosen_seed": seeds[best], "notes": notes}
-        yield Summary(str(shoot.backbone.device), clock.seconds, details)
+        model = shoot.backbone.model if isinstance(shoot.backbone, Borrowed) else shoot.backbone
+        yield Summary(str(model.device), clock.seconds, details)
 
 
 def set_up(scene: Scene, files: ExitStack, clock: Stopwatch, *, takes: int) -> Generator[Progress, None, Shoot]:

@@ -1,6 +1,6 @@
 """One scene before one backbone: its reference is encoded once, and any number of takes are sampled against it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
@@ -14,6 +14,7 @@ from pipelines.events import Progress
 from pipelines.export.spool import Spool
 from pipelines.motion.backbone import Backbone, Condition
 from pipelines.motion.between import Between
+from pipelines.motion.borrowing import run
 from pipelines.motion.canvas import Canvas
 from pipelines.motion.reference import Reference
 from pipelines.motion.sampler import Hold, refining, sample, touched
@@ -23,6 +24,8 @@ from pipelines.scene import Scene
 
 _Item = TypeVar("_Item")
 _Other = TypeVar("_Other")
+
+_SEED_STRIDE = 0x9E3779B9  # between clips, so that no clip has the noise of another take's
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +60,7 @@ class Shoot:
         for clip in range(self.timing.clips):
             yield Progress("Encoding the reference", clip, self.timing.clips)
             if self.reference.draft or clip == 0:
-                latents = backbone.encode(np.array(list(islice(pictures, length))))
-                echo = backbone.decode(latents)
+                ((latents, echo),) = run(backbone, _echoed, np.array(list(islice(pictures, length))))
                 free = np.broadcast_to(canvas.free, echo.shape[:3])
                 holds = [Hold(~touched(free, latents, backbone.traits.frames_per_latent))]
             if self.reference.draft:
@@ -70,26 +72,21 @@ class Shoot:
 
     def sample(self, seed: int, take: Spool, *, stage: str, masked: bool = True) -> Iterator[Progress]:
         """Fill `take` with the backbone's own frames."""
-        generator = torch.Generator().manual_seed(seed)
-        first, total = self.first_frame, self.timing.clips * len(self.levels)
+        first, steps, traits = self.first_frame, len(self.levels), self.backbone.traits
+        share = self.timing.length / traits.frames[-1] * self.scene.motion.resolution**2
         for clip, encoded in enumerate(self._encoded):
-            done = clip * len(self.levels)
+            done, total = clip * steps, self.timing.clips * steps
             yield Progress(stage, done, total)
-            denoise = self.backbone.denoiser(self._condition(clip, first), generator)
-            noise = torch.randn(encoded.latents.shape, generator=generator).to(self.backbone.device)
+            order = self._condition(clip, first), (seed + clip * _SEED_STRIDE) % 2**64, self.levels, encoded.latents
             holds, drafted = encoded.holds if masked else (), bool(self.reference.draft)
-            for latents in sample(denoise, self.levels, noise, encoded.latents, holds, from_reference=drafted):
-                if not latents.isfinite().all():
-                    raise JostleError(
-                        f"{self.backbone.traits.title} gave numbers that are not finite; "
-                        "check that its weights are whole, or choose another motion.backbone"
-                    )
-                done += 1
-                yield Progress(stage, done, total)
-            video = self.backbone.decode(latents)
-            for frame in video[clip > 0 :]:
-                take.add(frame)
-            first = video[-1].copy()
+            for video in run(self.backbone, _sampled, *order, holds, drafted, steps=share * steps):
+                if video is None:
+                    done += 1
+                    yield Progress(stage, done, total)
+                else:
+                    for frame in video[clip > 0 :]:
+                        take.add(frame)
+                    first = video[-1].copy()
 
     def frames(self, take: Spool, indices: Iterable[int]) -> Iterator[tuple[Pixels, Pixels]]:
         """These rising frames of the scene at full size: the reference, and the take pasted into it."""
@@ -122,6 +119,34 @@ class Shoot:
         x0, y0, x1, y1 = self.canvas.loose_box.box.tolist()
         length, fps = self.timing.length, self.timing.fps
         return Condition(first_frame, length, fps, self.scene.prompt, places, tracks, (x0, y0, x1, y1))
+
+
+def _echoed(backbone: Backbone, video: Pixels) -> Iterator[tuple[torch.Tensor, Pixels]]:
+    latents = backbone.encode(video)
+    yield latents, backbone.decode(latents)
+
+
+def _sampled(
+    backbone: Backbone,
+    condition: Condition,
+    seed: int,
+    levels: Sequence[float],
+    reference: torch.Tensor,
+    holds: Sequence[Hold],
+    drafted: bool,
+) -> Iterator[Pixels | None]:
+    """None after each step, and then the clip."""
+    generator = torch.Generator().manual_seed(seed)
+    denoise = backbone.denoiser(condition, generator)
+    noise = torch.randn(reference.shape, generator=generator).to(backbone.device)
+    for latents in sample(denoise, levels, noise, reference, holds, from_reference=drafted):
+        if not latents.isfinite().all():
+            raise JostleError(
+                f"{backbone.traits.title} gave numbers that are not finite; "
+                "check that its weights are whole, or choose another motion.backbone"
+            )
+        yield None
+    yield backbone.decode(latents)
 
 
 def _at(tracks: Floats, times: Floats) -> Floats:
