@@ -12,7 +12,9 @@ import gradio as gr
 from app.studio import engines
 from app.studio.endpoints_calls import Work, as_listener
 from app.studio.endpoints_files import is_project, received, scene_data
+from app.studio.hosting import Hosting
 from app.studio.jobs import Job, Runner
+from app.studio.plans import require_local_model
 from app.studio.warming import import_models
 from app.studio.workspace import Workspace
 from pipelines.errors import InputError
@@ -22,7 +24,7 @@ from pipelines.intragen.order import Order
 from pipelines.job import render as render_scene
 from pipelines.media import read_picture
 from pipelines.metrics import Options, Reference
-from pipelines.metrics.judging import is_scene
+from pipelines.metrics.judging import clip_at, is_scene
 from pipelines.scene import Scene
 from pipelines.scene.project import SUFFIX, save_project
 from pipelines.scene.track_files import read_tracks
@@ -43,13 +45,14 @@ def compose(visitor: Workspace, foreground: str | None, background: str | None, 
     from pipelines.planner.scenes import to_scene
 
     files = received(visitor, foreground, argument="foreground"), received(visitor, background, argument="background")
+    thing, photo = map(visitor.keep, files)
     for file in files:
         read_picture(file)
-    thing, photo = map(visitor.keep, files)
     given = visitor.scene({"background": photo, "objects": [{"image": thing}], "prompt": (prompt or "").strip()})
 
     def work(job: Job) -> tuple[Path, ...]:
         import_models()
+        require_local_model()
         plan = plan_scene(given, planner_named("local", os.environ.get("JOSTLE_LOCAL_MODEL")), on_progress=job.report)
         planned, project = visitor.scene(visitor.adopt(to_scene(given, plan))), visitor.downloads / f"scene{SUFFIX}"
         save_project(planned, project)
@@ -65,8 +68,9 @@ def generate(
     if (seed := seed or 0) not in _SEEDS:
         raise InputError(f"seed: should be from 0 to {_SEEDS[-1]}, not {seed}")
     file = received(visitor, tracks, argument="tracks")
-    picture = received(visitor, first_frame, argument="first_frame") if first_frame else None
+    picture = visitor.picture(visitor.keep(Path(first_frame))) if first_frame else None
     order = replace(Order.of_tracks(read_tracks(file), prompt or "", source=file.name, first_frame=picture), seed=seed)
+    Hosting.from_environment().check_video(file.name, order.tracks.frames, order.tracks.size)
 
     def work(job: Job) -> tuple[Path, ...]:
         import_models("pipelines.intragen.engine")
@@ -79,6 +83,8 @@ def score(visitor: Workspace, reference: str | None, candidate: str | None) -> W
     """Score how well a video or tracks follow a reference: tracks, a video, or a .jostle project's paths."""
     wanted = received(visitor, reference, argument="reference")
     found = received(visitor, candidate, argument="candidate")
+    for clip in filter(None, map(clip_at, (wanted, found))):
+        Hosting.from_environment().check_video(clip.path.name, clip.count, clip.size)
     if is_project(wanted) or is_scene(wanted):
         data = scene_data(visitor, wanted, [])
         visitor.scene(data)

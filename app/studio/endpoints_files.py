@@ -4,10 +4,11 @@ import shutil
 import tempfile
 import unicodedata
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from gradio_client.utils import strip_invalid_filename_characters
+from gradio_client.utils import strip_invalid_filename_characters  # type: ignore[import-untyped]
 
 from app.studio import exchange
 from app.studio.workspace import Workspace, plain_name, with_files
@@ -19,7 +20,7 @@ from pipelines.scene.parsing import parse_json
 def received(visitor: Workspace, upload: str | None, *, argument: str) -> Path:
     """A copy of an upload, alone in a folder, since some readers look at a file's neighbours."""
     if not upload:
-        raise InputError(f"{argument}: is missing; give a file, as handle_file(NAME)")
+        raise InputError(f"no {argument} was given; give a file, as handle_file(NAME)")
     return Path(shutil.copyfile(upload, Path(tempfile.mkdtemp(dir=visitor.imports), plain_name(Path(upload).name))))
 
 
@@ -32,6 +33,7 @@ def scene_data(visitor: Workspace, file: Path, pictures: Sequence[str]) -> Any:
     if is_project(file):
         return exchange.open_project(visitor, file)
     uploads, named = set(map(Path, pictures)), dict[Path, PureWindowsPath]()
+    keep = cache(visitor.keep)
 
     def pick(name: object) -> str:
         if not isinstance(name, str):
@@ -48,7 +50,7 @@ def scene_data(visitor: Workspace, file: Path, pictures: Sequence[str]) -> Any:
                 f"{file.name}: several files are called {wanted.name!r}, and uploads lose their folders; "
                 "rename one, or send a .jostle project"
             )
-        return visitor.keep(found[0])
+        return keep(found[0])
 
     return with_files(parse_json(file.read_bytes(), kind="scene", source=file.name), pick)
 
