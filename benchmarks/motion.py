@@ -24,9 +24,9 @@ from pipelines.scene import load_scene
 SHEET_WIDTH = 1536
 
 
-def world_scenes(folder: Path, count: int = 6) -> list[Path]:
+def world_scenes(folder: Path, count: int = 12) -> list[Path]:
     """In each, the object nearest to the middle is selected. A twin scene, NAME-refine.json, also gives it a path."""
-    list(simulate_dataset(folder, Recipe(seed=1_000_003, kinds=("pool", "movi", "football")), count, Workers(1)))
+    list(simulate_dataset(folder, Recipe(seed=2_000_003, kinds=("pool", "movi", "football")), count, Workers(1)))
     files = []
     for n, sample in enumerate(open_dataset(folder)):
         chosen, name = np.linalg.norm(sample.points[:, 0] - 64, axis=1).argmin(), f"{n}-{sample.kind}"

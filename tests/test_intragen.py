@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
@@ -23,6 +23,8 @@ from pipelines.media import read_picture, write_png
 from pipelines.media.clips import Clip
 from pipelines.metrics import score_tracks
 from pipelines.metrics.trajectories import Trajectories
+from pipelines.motion import backbone
+from pipelines.motion.ablation import ablate
 from pipelines.scene import parse_scene
 from pipelines.scene.track_files import read_tracks, write_tracks
 from pipelines.window import Window
@@ -196,3 +198,40 @@ def test_as_a_backbone_it_moves_the_object_and_leaves_the_photo_outside_the_box(
     assert np.linalg.norm(track[-1] - track[0]) > 8
     assert (read_picture(result.still)[72:, :, :3] == photo[72:]).all()
     assert json.loads(result.report.read_text())["details"].get("mtem_percent_from_draft", 0) < 2
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 2**32))
+def test_as_a_backbone_its_latents_lose_nothing_and_each_cell_keeps_to_its_own_pixels(seed):
+    small = backbone.load("intragen")
+    video, other = np.random.default_rng(seed).integers(0, 256, (2, 2, 16, 24, 3), np.uint8)
+    latents = small.encode(video)
+    assert (small.decode(latents) == video).all()
+    latents[..., :2] = small.encode(other)[..., :2]
+    assert (small.decode(latents) == np.concatenate([other[:, :, :8], video[:, :, 8:]], 2)).all()
+
+
+def test_as_a_backbone_the_mask_keeps_the_background_and_what_is_fixed_stays(tmp_path, model):
+    sampler = Sampler(model, PROMPTS["pool"])
+    write_png(tmp_path / "table.png", photo := sampler.cast(TWO, sampler.scenery()).first)
+    write_png(tmp_path / "ball.png", np.hypot(*np.mgrid[-40:88, -30:98]) < 5)
+    write_png(tmp_path / "other.png", other := np.hypot(*np.mgrid[-90:38, -90:38]) < 5)
+    objects = [{"select": {"mask": "ball.png"}}, {"name": "b", "select": {"mask": "other.png"}, "material": "fixed"}]
+    motion = {"backbone": "intragen", "box": [13, 21, 110, 107]}
+    data = {"background": "table.png", "engine": "motion", "view": "top", "frames": 8, "fps": 16, "motion": motion}
+    found = ablate(parse_scene(data | {"objects": objects}, folder=tmp_path))
+    assert found.from_photo.masked == 0 < found.from_photo.unmasked
+    assert found.movement > 3
+    assert np.abs(found.sheet[:, -128:][other].astype(int) - photo[other]).mean() < 10
+
+
+def test_a_given_first_frame_keeps_detail_that_the_vae_loses(model):
+    sampler = Sampler(model, PROMPTS["pool"])
+    first = sampler.cast(TWO, sampler.scenery()).first
+    first[100:120:2, 20:60:2] //= 2
+
+    def error(sampler):
+        *_, last = sampler.video(TWO, Looks(first=first))
+        return np.abs(last.astype(int) - first)[100:120, 20:60].mean()
+
+    assert error(replace(sampler, photographed=True)) < error(sampler) / 3

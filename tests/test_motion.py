@@ -24,6 +24,7 @@ from pipelines.motion.between import Between
 from pipelines.motion.canvas import Canvas
 from pipelines.motion.consent import DeclinedError, answering
 from pipelines.motion.engine import run
+from pipelines.motion.sampler import around
 from pipelines.motion.timing import Timing
 from pipelines.planner import frame_choice_terms
 from pipelines.scene import Scene
@@ -304,3 +305,16 @@ def test_a_jump_that_flow_cannot_follow_shows_the_nearer_frame():
         cv2.circle(np.full((96, 320, 3), GREY, np.uint8), (x, 48), 14, BLUE.tolist(), -1) for x in (30, 290)
     )
     assert np.array_equal(Between(first, second).at(0.6, (first, second))[0], second)
+
+
+@given(st.lists(st.integers(0, 63), min_size=4, max_size=4))
+def test_no_background_is_free_unless_the_box_is_smaller_than_a_cell(corners):
+    (top, bottom), (left, right) = sorted(corners[:2]), sorted(corners[2:])
+    free = np.zeros((64, 64), bool)
+    free[top : bottom + 1, left : right + 1] = True
+    cells = around(free, ~free, torch.zeros(3, 4, 8, 8)).cells
+    assert cells.shape == (3, 1, 8, 8)
+    moving = ~cells[0, 0].numpy().repeat(8, 0).repeat(8, 1)
+    assert moving.any()
+    has_a_cell = free.reshape(8, 8, 8, 8).all((1, 3)).any()
+    assert (moving <= free).all() if has_a_cell else (moving >= free).all()

@@ -19,6 +19,7 @@ from pipelines.metrics import score_tracks
 from pipelines.metrics.following import follow
 from pipelines.metrics.trajectories import Trajectories
 from pipelines.perception.masks import size_of
+from pipelines.planner.frame_choice_terms import CONTACT, IN_VIEW, IN_VIEW_WEIGHT
 from pipelines.scene import Scene
 
 UNKNOWN_WORLD = (
@@ -42,7 +43,7 @@ def perform(order: Order) -> Generator[Event, None, None]:
         raise InputError(f"{order.checkpoint}: this model was trained without first frames; give only a prompt")
     box = Letterbox(order.tracks.size, model.shape.size)
     wanted = box.tracks_in(order.tracks).in_picture()
-    sampler = Sampler(model, order.prompt, order.seed, order.steps, order.guidance)
+    sampler = Sampler(model, order.prompt, order.seed, order.steps, order.guidance, order.picture is not None)
     details: dict[str, object] = {"model_size": model.shape.size}
 
     yield Progress("Drawing the first frame")
@@ -92,6 +93,6 @@ def _frames(frames: list[Pixels], found: Trajectories, box: Letterbox, names: tu
         seen = ~np.isnan(points[:, 0])
         moved = np.linalg.norm(points - starts, axis=1)[seen].sum() / found.diagonal
         gap = pdist(points[seen]).min(initial=found.diagonal) / found.diagonal
-        terms = {"in_view": 4 * seen.sum() / len(names), "contact": np.tanh(10 * moved) * (1 - gap)}
+        terms = {IN_VIEW: IN_VIEW_WEIGHT * seen.sum() / len(names), CONTACT: np.tanh(10 * moved) * (1 - gap)}
         placed = {name: (x, y) for name, (x, y) in zip(found.ids, points.tolist(), strict=True) if not np.isnan(x)}
         yield Frame(box.picture_out(pixels), dict.fromkeys(names) | placed, sum(terms.values()), terms=terms)

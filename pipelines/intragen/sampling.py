@@ -15,6 +15,7 @@ from torch import Tensor
 from pipelines.arrays import Pixels
 from pipelines.intragen.briefs import Brief, no_tracks, write_brief
 from pipelines.intragen.control import Looks
+from pipelines.intragen.grain import Grain
 from pipelines.intragen.model import Model
 from pipelines.intragen.vae import to_pixels
 from pipelines.metrics.trajectories import Trajectories
@@ -58,6 +59,8 @@ class Sampler:
     steps: int | None = None
     guidance: float | None = None
     """Only passes that have no picture to go by are guided."""
+    photographed: bool = False
+    """The first frame or the scenery is a picture from elsewhere, with finer detail than the model can draw."""
 
     def scenery(self) -> Pixels:
         """The prompt's world without objects."""
@@ -81,9 +84,9 @@ class Sampler:
             yield from frames[np.rint(np.linspace(0, shape.frames - 1, tracks.frames)).astype(int)]
             return
         looks = looks or self.cast(tracks, self.scenery())
+        caption = self._caption(looks.behind)
         for n, stretch in enumerate(np.array_split(np.arange(tracks.frames), -(-tracks.frames // shape.frames))):
-            brief = write_brief(shape, self._caption(looks.behind), tracks, stretch, looks)
-            yield from self._draw(brief, stream=2 + n, guided=False)
+            yield from self._draw(write_brief(shape, caption, tracks, stretch, looks), stream=2 + n, guided=False)
 
     @torch.no_grad()
     def _draw(self, brief: Brief, *, stream: int, guided: bool = True) -> Pixels:
@@ -91,7 +94,8 @@ class Sampler:
         denoiser = Denoiser(self.model, brief, guidance if guided else 1)
         noise = torch.from_numpy(self._random(stream).standard_normal(denoiser.shape, np.float32)).to(self.model.device)
         (latents,) = deque(sample(denoiser, levels(self.steps or self.model.shape.steps), noise, 0 * noise), 1)
-        return to_pixels(self.model.vae.decode(latents))
+        drawn = self.model.vae.decode(latents)
+        return to_pixels(Grain(self.model, brief).added_to(drawn) if self.photographed else drawn)
 
     def _caption(self, picture: Pixels | None = None) -> str:
         worlds = self.model.worlds

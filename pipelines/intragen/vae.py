@@ -67,6 +67,15 @@ class SmallVae(Vae):
         self.get_parameter("encoder.bias").copy_(-mean @ axes * scales)
         self.get_parameter("inverse.bias").copy_(mean)
 
+    def completed(self, latents: Tensor, pictures: Tensor) -> Tensor:
+        """The (frames, ...) latents, with further channels for whatever else it takes to restore these pictures."""
+        return torch.cat([latents, functional.pixel_unshuffle(pictures, self.stride) - self.inverse(latents)], 1)
+
+    def restored(self, completed: Tensor) -> Tensor:
+        """Nothing is lost, and each cell's pixels depend on that cell alone."""
+        latents, rest = completed.tensor_split([self.channels], 1)
+        return functional.pixel_shuffle(self.inverse(latents) + rest, self.stride)
+
     def _encode(self, pictures: Tensor) -> Tensor:
         return self.encoder(pictures)
 

@@ -1,5 +1,6 @@
 """InteractPro's figure 9: what becomes of the background with the mask and without it, before any pasting back."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, closing
@@ -16,7 +17,6 @@ from pipelines.motion.engine import new_spool, set_up
 from pipelines.motion.memory import advice_on_memory
 from pipelines.motion.shoot import Shoot
 from pipelines.scene import Scene
-from pipelines.window import Window
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,10 @@ class Errors:
 
     @property
     def ratio(self) -> float:
-        return self.unmasked / max(self.masked, 1e-3)
+        """Infinite if only the unmasked background differs at all."""
+        if self.masked:
+            return self.unmasked / self.masked
+        return math.inf if self.unmasked else 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +49,7 @@ class Ablation:
 
     def figures(self) -> dict[str, object]:
         errors = {"background_error": self.from_photo, "background_error_without_vae": self.from_echo}
-        table = {name: {**vars(own), "ratio": own.ratio} for name, own in errors.items()}
+        table = {name: vars(own) for name, own in errors.items()}
         return {**table, "vae_error": self.vae_error, "movement": self.movement}
 
 
@@ -56,9 +59,7 @@ def ablate(scene: Scene, on_progress: Callable[[Progress], object] = lambda _: N
     with advice_on_memory(choose(scene.motion.backbone)), ExitStack() as files:
         shoot = _finished(set_up(scene, files, Stopwatch(), takes=2), on_progress)
         canvas, photo = shoot.canvas, [shoot.first_frame] * len(shoot.echo)
-        background = np.zeros_like(canvas.free)
-        background[Window.spanning(canvas.to_backbone(canvas.seen.box.reshape(2, 2)), canvas.size).index] = True
-        background &= ~canvas.free
+        background = canvas.background
         if not background.any():
             raise InputError("motion.box: it covers all that the backbone sees, so there is no background; shrink it")
         masked, unmasked = new_spool(files), new_spool(files)

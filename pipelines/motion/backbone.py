@@ -73,6 +73,8 @@ class Condition:
     """(objects, frames, 2) where each should go; NaN where it is not seen, or is free to go anywhere."""
     box: tuple[float, float, float, float] | None = None
     """[x0, y0, x1, y1] of what may change."""
+    scenery: Pixels | None = None
+    """`first_frame` without the objects that move."""
 
 
 class Backbone(Protocol):

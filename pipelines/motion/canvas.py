@@ -75,6 +75,13 @@ class Canvas:
         mask[self.loose_box.index] = True
         return mask
 
+    @property
+    def background(self) -> Mask:
+        """What is neither in the box nor beyond the picture."""
+        mask = np.zeros(self.size[::-1], np.bool_)
+        mask[Window.spanning(self.to_backbone(self.seen.box.reshape(2, 2)), self.size).index] = True
+        return mask & ~self.free
+
     def pasted(self, reference: Pixels, made: Pixels, echo: Pixels) -> Pixels:
         """The full-size reference with what the backbone `made`. `echo` is the reference, encoded and decoded.
 

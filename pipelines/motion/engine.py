@@ -81,6 +81,8 @@ def set_up(scene: Scene, files: ExitStack, clock: Stopwatch, *, takes: int) -> G
     ask_if_long(traits.operations * share * (settings.steps or traits.steps) * timing.clips * takes, traits.title)
     yield from backbone.fetch(traits)
     with clock("reference"):
+        if pasted and not traits.general:
+            pasted = replace(pasted, scenery=reference.scenery(standing, cast))
         kept = pasted or (yield from reference.draft(standing, cast.framing, new_spool(files), new_spool(files)))
     yield Progress(f"Loading {traits.title}")
     with clock("load"):

@@ -1,4 +1,8 @@
-"""The shipped InTraGen checkpoint as a backbone."""
+"""The shipped InTraGen checkpoint as a backbone.
+
+Its latents here are the VAE's, completed with all that those leave out, so that a held cell keeps its very pixels. The
+transformer reads only the VAE's channels. The others are estimated from the decoder and the first frame's grain.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +15,9 @@ from pipelines.intragen import sampling
 from pipelines.intragen.briefs import write_brief
 from pipelines.intragen.checkpoint import load_model
 from pipelines.intragen.control import Looks
+from pipelines.intragen.grain import Grain
 from pipelines.intragen.model import Model
-from pipelines.intragen.vae import to_pixels
+from pipelines.intragen.vae import SmallVae, from_pixels, to_pixels
 from pipelines.metrics.trajectories import Trajectories
 from pipelines.motion.backbone import Condition, Denoiser, Traits
 
@@ -24,6 +29,7 @@ _GLIDE = 0.25
 class InTraGen:
     traits: Traits
     model: Model
+    vae: SmallVae
 
     @property
     def device(self) -> torch.device:
@@ -33,22 +39,32 @@ class InTraGen:
         return sampling.levels(steps)
 
     def encode(self, video: Pixels) -> torch.Tensor:
-        return self.model.encode(video)
+        pictures = from_pixels(video).to(self.device)
+        return self.vae.completed(self.vae.encode(pictures), pictures)
 
-    @torch.no_grad()
     def decode(self, latents: torch.Tensor) -> Pixels:
-        return to_pixels(self.model.vae.decode(latents))
+        return to_pixels(self.vae.restored(latents))
 
     def denoiser(self, condition: Condition, generator: torch.Generator) -> Denoiser:
         shape, worlds, points = self.model.shape, self.model.worlds, _tracks(condition, generator)
         tracks = Trajectories(tuple(map(str, range(len(points)))), points, shape.size, condition.fps)
         prompt = worlds.caption_of(condition.first_frame, condition.prompt)
-        brief = write_brief(shape, prompt, tracks, np.arange(condition.frames), Looks(first=condition.first_frame))
-        return sampling.Denoiser(self.model, brief)
+        looks = Looks(condition.scenery, condition.first_frame)
+        brief = write_brief(shape, prompt, tracks, np.arange(condition.frames), looks)
+        estimate, grain = sampling.Denoiser(self.model, brief), Grain(self.model, brief)
+
+        @torch.no_grad()
+        def denoise(noisy: torch.Tensor, level: float) -> torch.Tensor:
+            clean = estimate(noisy[:, : self.vae.channels], level)
+            return self.vae.completed(clean, grain.added_to(self.vae.decode(clean)))
+
+        return denoise
 
 
 def load(traits: Traits, _folder: Path | None) -> InTraGen:
-    return InTraGen(traits, load_model())
+    model = load_model()
+    assert isinstance(model.vae, SmallVae)
+    return InTraGen(traits, model, model.vae)
 
 
 def _tracks(condition: Condition, generator: torch.Generator) -> Floats:

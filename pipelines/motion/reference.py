@@ -9,6 +9,7 @@ from operator import or_
 import numpy as np
 from scipy import ndimage
 
+from pipelines import worker
 from pipelines.arrays import Floats, Mask, Pixels
 from pipelines.errors import InputError
 from pipelines.events import Frame, Progress
@@ -36,6 +37,8 @@ class Reference:
     """The same for where they should go, NaN if anywhere will do."""
     draft: list[Frame] | None = None
     """The draft's frames without their pixels, or None for a composite, which stands still."""
+    scenery: Pixels | None = None
+    """The first picture without the objects that move, if that is known."""
 
 
 def given_box(scene: Scene, framing: Framing) -> Window | None:
@@ -70,19 +73,41 @@ def composite(scene: Scene, cast: Cast) -> Reference:
             swept = corners
         if _moves(scene, item):
             reach.append(_loose(scene, Window.covering(swept.ravel()), np.ptp(corners, axis=0).max(), picture))
+        else:
+            tracks[n] = places[n]
     for front in cast.fronts:
         _lay(front, picture, source=cast.photo)
     box, directed = _box(scene, cast.framing, reach), not np.isnan(tracks).all()
     return Reference([picture] * scene.frames, [mask] * scene.frames, box, places, tracks if directed else None)
 
 
+def scenery(scene: Scene, cast: Cast) -> Pixels:
+    """The composite without the objects that move."""
+    picture, staying, leaving = cast.photo.copy(), np.zeros(cast.photo.shape[:2], np.bool_), []
+    for item, cutout in zip(scene.objects, cast.cutouts, strict=True):
+        if not _moves(scene, item):
+            window, alpha = _lay(cutout, picture, source=None if item.inserted else picture)
+            staying[window.index] |= alpha > 0.5
+        elif not item.inserted:
+            window, alpha = _lay(cutout, picture, source=picture)
+            if alpha.any():
+                leaving.append(np.zeros_like(staying))
+                leaving[-1][window.index] = alpha > 0
+    if leaving:
+        (picture,) = worker.stream(
+            "pipelines.motion.scenery:emptied", picture, leaving, staying, scene.pitch_degrees, cast.clean
+        )
+    return picture
+
+
 def draft(scene: Scene, framing: Framing, pictures: Spool, masks: Spool) -> Generator[Progress, None, Reference]:
-    frames, reach = [], []
+    frames, reach, behind = [], [], None
     moving = [_moves(scene, item) for item in scene.objects]
     with closing(physics.run(scene, passes=True)) as events:
         for event in events:
             if isinstance(event, Frame):
                 ids = passes_of(event).ids
+                behind = passes_of(event).background if behind is None else behind
                 pictures.add(event.pixels)
                 masks.add(ids > 0)
                 frames.append(replace(event, pixels=np.empty((0, 0, 3), np.uint8), passes=None))
@@ -94,7 +119,7 @@ def draft(scene: Scene, framing: Framing, pictures: Spool, masks: Spool) -> Gene
                 yield event
     unseen = np.nan, np.nan
     places = np.array([[frame.points[item.name] or unseen for frame in frames] for item in scene.objects], float)
-    return Reference(pictures, masks, _box(scene, framing, reach), places, places, frames)
+    return Reference(pictures, masks, _box(scene, framing, reach), places, places, frames, behind)
 
 
 def _lay(cutout: Cutout, picture: Pixels, *, source: Pixels | None = None) -> tuple[Window, Floats]:

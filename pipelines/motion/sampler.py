@@ -62,6 +62,16 @@ def refining(levels: Sequence[float], usual: tuple[float, float], freedom: float
     return sorted({level for level in (*levels, start, release) if 0 < level <= start}, reverse=True), release
 
 
+def around(free: Mask, background: Mask, latents: torch.Tensor) -> Hold:
+    """Holds every cell with any background in it, or with nothing free. Both masks are (height, width).
+
+    A box too small to have a cell to itself gets those that it touches.
+    """
+    touches_free, touches_background = (touched(mask[None], latents[:1], 1) for mask in (free, background))
+    own = touches_free & ~touches_background
+    return Hold(~(own if own.any() else touches_free).expand(len(latents), -1, -1, -1))
+
+
 def touched(masks: Mask, latents: torch.Tensor, frames_per_latent: int) -> torch.Tensor:
     """The cells of the latents that stand for any pixel of these (frames, height, width) masks."""
     count, _, rows, columns = latents.shape

@@ -17,7 +17,7 @@ from pipelines.motion.between import Between
 from pipelines.motion.borrowing import run
 from pipelines.motion.canvas import Canvas
 from pipelines.motion.reference import Reference
-from pipelines.motion.sampler import Hold, refining, sample, touched
+from pipelines.motion.sampler import Hold, around, refining, sample, touched
 from pipelines.motion.timing import Timing
 from pipelines.perception.masks import size_of
 from pipelines.scene import Scene
@@ -61,8 +61,7 @@ class Shoot:
             yield Progress("Encoding the reference", clip, self.timing.clips)
             if self.reference.draft or clip == 0:
                 ((latents, echo),) = run(backbone, _echoed, np.array(list(islice(pictures, length))))
-                free = np.broadcast_to(canvas.free, echo.shape[:3])
-                holds = [Hold(~touched(free, latents, backbone.traits.frames_per_latent))]
+                holds = [around(canvas.free, canvas.background, latents)]
             if self.reference.draft:
                 objects = touched(np.array(list(islice(masks, length))), latents, backbone.traits.frames_per_latent)
                 holds.append(Hold(objects, self._release))
@@ -118,7 +117,10 @@ class Shoot:
         places = seen(reference.places[:, 0]) if clip == 0 else None if tracks is None else tracks[:, 0]
         x0, y0, x1, y1 = self.canvas.loose_box.box.tolist()
         length, fps = self.timing.length, self.timing.fps
-        return Condition(first_frame, length, fps, self.scene.prompt, places, tracks, (x0, y0, x1, y1))
+        # An object whose place is not known must stay part of what is behind.
+        behind = reference.scenery if clip == 0 or reference.draft else None
+        scenery = None if behind is None else self.canvas.shown(behind)
+        return Condition(first_frame, length, fps, self.scene.prompt, places, tracks, (x0, y0, x1, y1), scenery)
 
 
 def _echoed(backbone: Backbone, video: Pixels) -> Iterator[tuple[torch.Tensor, Pixels]]:

@@ -11,7 +11,7 @@ from pipelines.window import Window
 
 IN_VIEW, CONTACT, DEFORMATION, LIKENESS = "in_view", "contact", "deformation", "likeness"
 
-_IN_VIEW_WEIGHT = 4  # No action makes up for losing one of two objects.
+IN_VIEW_WEIGHT = 4  # No action makes up for losing one of two objects.
 _CROPPING_COST = 0.25  # of an object's worth, were all but its tracked point outside the picture
 _PLAIN_STRAIN = 0.25  # The eye notes the first dent more than a further one; beyond this strain the term flattens.
 _SIDE = 126  # pixels of a close-up: 9 of DINOv2's patches
@@ -24,7 +24,7 @@ def simulated_terms(shares_in_view: Sequence[float | None], *, touching: bool, s
     """Each object has the share of its box that is in the picture, or None if it is not seen. Strain is 0 to 1."""
     worth = sum(1 - _CROPPING_COST * (1 - share) for share in shares_in_view if share is not None)
     return {
-        IN_VIEW: _IN_VIEW_WEIGHT * worth / max(len(shares_in_view), 1),
+        IN_VIEW: IN_VIEW_WEIGHT * worth / max(len(shares_in_view), 1),
         CONTACT: float(touching),
         DEFORMATION: (1 + _PLAIN_STRAIN) * strain / (strain + _PLAIN_STRAIN),
     }
