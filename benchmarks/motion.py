@@ -37,7 +37,7 @@ def world_scenes(folder: Path, count: int = 12) -> list[Path]:
         scene = {"background": f"{name}.png", "engine": "motion", "view": "top", "frames": 32, "fps": 16}
         scene["motion"] = {"backbone": "intragen", "margin": 1.5}
         for suffix, extra in (("", {}), ("-refine", {"path": path})):
-            (folder / f"{name}{suffix}.json").write_text(json.dumps(scene | {"objects": [item | extra]}))
+            (folder / f"{name}{suffix}.json").write_text(json.dumps(scene | {"objects": [item | extra]}), "utf-8")
         files.append(folder / f"{name}.json")
     return files
 
@@ -65,7 +65,7 @@ def main() -> None:
         write_png(arguments.sheet, np.vstack(rows))
     for file in worlds:
         result = job.render(load_scene(file.with_stem(f"{file.stem}-refine")), file.with_suffix(""))
-        mtem = json.loads(result.report.read_text())["details"]["mtem_percent_from_draft"]
+        mtem = json.loads(result.report.read_bytes())["details"]["mtem_percent_from_draft"]
         print(f"{file.stem}: Refine is {mtem:.2f}% MTEM from its draft")
 
 

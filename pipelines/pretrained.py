@@ -35,8 +35,8 @@ def without_bars() -> Iterator[None]:
 @contextmanager
 def downloading(name: str, *, otherwise: str = "") -> Iterator[None]:
     """Around a download of this model: one message if it fails, in place of the hub's account of each try."""
-    folder = Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}")
-    _drop_abandoned(folder)
+    folder = model_folder(name)
+    drop_abandoned(folder)
     log = logging.getLogger("huggingface_hub")
     level = log.level
     log.setLevel(logging.ERROR)
@@ -66,7 +66,11 @@ def _complete(loaded: Any) -> Any:
     return loaded
 
 
-def _drop_abandoned(folder: Path) -> None:
+def model_folder(name: str) -> Path:
+    return Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}")
+
+
+def drop_abandoned(folder: Path) -> None:
     """The hub never resumes or deletes what a killed process had downloaded. A live one holds the file's lock."""
     for part in folder.glob("blobs/*.incomplete"):
         lock = folder.parent / ".locks" / folder.name / f"{part.name.partition('.')[0]}.lock"

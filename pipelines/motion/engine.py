@@ -1,9 +1,11 @@
 """The motion engine: several takes from a video model, of which the best goes back into the photo."""
 
 import logging
+import tempfile
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from pipelines.cache import cache_folder
 from pipelines.errors import InputError, JostleError
 from pipelines.events import Event, Frame, Progress, Stopwatch, Summary
 from pipelines.export.spool import Spool, spool_in
-from pipelines.media import read_picture
+from pipelines.media import picture_size
 from pipelines.metrics.mtem import score_tracks
 from pipelines.metrics.trajectories import Trajectories
 from pipelines.motion import backbone, reference
@@ -24,7 +26,6 @@ from pipelines.motion.rating import Rating, rate, unrated
 from pipelines.motion.shoot import Shoot
 from pipelines.motion.timing import Timing
 from pipelines.perception.cutouts.cast import gather
-from pipelines.perception.masks import size_of
 from pipelines.render.lens import Lens, drawn_size
 from pipelines.scene import Framing, Scene
 from pipelines.scene.viewport import Viewport
@@ -93,8 +94,11 @@ def set_up(scene: Scene, files: ExitStack, clock: Stopwatch, *, takes: int) -> G
 
 
 def new_spool(files: ExitStack) -> Spool:
-    cache_folder().mkdir(parents=True, exist_ok=True)
-    return files.enter_context(spool_in(cache_folder()))
+    """In the cache if that can be written to, since the temporary folder is often memory."""
+    with suppress(OSError):
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        return files.enter_context(spool_in(cache_folder()))
+    return files.enter_context(spool_in(Path(tempfile.gettempdir())))
 
 
 def _deliver(
@@ -146,7 +150,7 @@ def _deliver(
 
 def _framings(scene: Scene) -> tuple[Framing, Framing]:
     """The result's, and that of the picture which is worked on. That is larger if the camera zooms in."""
-    full_size = size_of(read_picture(scene.background))
+    full_size = picture_size(scene.background)
     framing = Framing.of(scene, full_size)
     size = drawn_size(framing, max((key.zoom for key in scene.camera), default=1))
     return framing, framing if size == framing.size else Framing.of(scene.model_copy(update={"size": size}), full_size)

@@ -20,8 +20,9 @@ _INDEX = "model_index.json"
 _HUB_NAME = re.compile(r"(?!.*(--|\.\.|\.git$))\w[\w.-]*\b/\w[\w.-]{0,95}\b", re.ASCII)
 _POLL_SECONDS = 0.3
 _DOWNLOAD = """
-import sys
+import os, sys, threading
 from huggingface_hub import snapshot_download
+threading.Thread(target=lambda: (os.read(0, 1), os._exit(1)), daemon=True).start()  # It ends with its parent.
 try:
     snapshot_download(sys.argv[1], allow_patterns=sys.argv[2:])
 except Exception as error:
@@ -81,18 +82,22 @@ class Weights:
 
     def _download(self, source: str, title: str) -> Generator[Progress, None, str]:
         """Returns the name of what went wrong. In a process of its own, since the hub's client cannot be stopped."""
-        from huggingface_hub import constants
+        from pipelines.pretrained import drop_abandoned, model_folder
 
-        store = Path(constants.HF_HUB_CACHE, f"models--{source.replace('/', '--')}", "blobs")
+        drop_abandoned(model_folder(source))
+        store = model_folder(source) / "blobs"
         ending = f".{self.variant}*.safetensors" if self.variant else ".safetensors"
         patterns = ["*.json", "tokenizer/*", *(f"{part}/*{ending}" for part in self.parts)]
         command = [sys.executable, "-P", "-c", _DOWNLOAD, source, *patterns]
         total = round(self.download_bytes / 1e6)
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True) as process:
+            assert process.stdout
             try:
                 while True:
                     with suppress(subprocess.TimeoutExpired):
-                        return process.communicate(timeout=_POLL_SECONDS)[0].strip()
+                        process.wait(_POLL_SECONDS)
+                        return process.stdout.read().strip()
                     with suppress(FileNotFoundError):  # A file is renamed when it is whole.
                         done = round(sum(file.stat().st_size for file in store.glob("*")) / 1e6)
                         yield Progress(f"Downloading {title}, in MB", min(done, total), total)
