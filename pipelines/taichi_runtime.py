@@ -27,6 +27,8 @@ def _place_in_source(context: Any, node: Any) -> str:
 
 # Taichi typesets an excerpt for every expression in case it has an error, which is half of its time to read a kernel.
 ASTTransformerContext.get_pos_info = _place_in_source
+# Taichi frees only its arrays of scalars.
+ti.VectorNdarray.__del__ = ti.MatrixNdarray.__del__ = ti.ScalarNdarray.__del__
 
 
 @cache

@@ -4,6 +4,7 @@ A request is a pickled job, or `CANCEL`. Each job is answered by any number of i
 """
 
 import contextlib
+import gc
 import importlib
 import os
 import pickle
@@ -67,9 +68,11 @@ def serve(prepare: str) -> None:
     if prepare:
         with contextlib.suppress(Exception):  # The job meets the same failure, and can report it.
             pkgutil.resolve_name(prepare)()
+    gc.freeze()  # So that collecting after each job is quick.
     with contextlib.suppress(OSError), replies:  # The parent is gone.
         while job := jobs.get():
             job.run(replies)
+            gc.collect()  # A job's arrays are held in cycles, and the collector does not know how large they are.
 
 
 def start_taichi() -> None:
