@@ -22,11 +22,10 @@ from pipelines.parallel import LOCAL, Needs, Workers, as_finished
 from pipelines.parcels import Parcel, deliver, is_current, render_parcel
 from pipelines.result import Result
 from pipelines.scene import Scene, load_scene
-from pipelines.staging import refuse_replacing, staged
+from pipelines.staging import RESERVED_NAME, refuse_replacing, staged
 
 _SCENE_BYTES = 2.5e9  # An allowance for one scene's two processes, with SAM loaded.
 _MOST_WORKERS = 4  # By default. Each one's simulator uses every core, or the one GPU.
-_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # Windows keeps these names.
 
 
 def find_scenes(words: Sequence[str]) -> list[Path]:
@@ -74,7 +73,7 @@ def folder_names(files: Sequence[Path]) -> list[str]:
         plain = repeats[file.stem.casefold()] == 1 and file.stem.strip(".")
         name = file.stem if plain else f"{file.absolute().parent.name}-{file.stem}"
         # Windows drops a last dot or space from a folder's name.
-        name = base = re.sub(r"[. ]$", "_", f"_{name}" if _DEVICE.fullmatch(name) else name)
+        name = base = re.sub(r"[. ]$", "_", f"_{name}" if RESERVED_NAME.fullmatch(name) else name)
         number = 1
         while name.casefold() in names:
             number += 1

@@ -1,6 +1,7 @@
 """Put several files into a user's folder, all of them or none."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -8,6 +9,9 @@ from pathlib import Path
 from pipelines.errors import FULL_DISK, InputError, JostleError
 from pipelines.scratch import scratch_in
 from pipelines.signals import undisturbed
+
+RESERVED_NAME = re.compile(r"(con|prn|aux|nul|(com|lpt)\d)(\..*)?", re.IGNORECASE)
+"""Windows lets no file or folder have such a name."""
 
 _NEW, _OLD = "new", "old"
 

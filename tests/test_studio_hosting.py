@@ -9,8 +9,10 @@ from PIL import Image
 from studio_client import Guest, encoded, in_process, until
 
 from app.studio import jobs
+from app.studio.disk import sweep
 from app.studio.hosting import Hosting
-from app.studio.workspace import Workspace, sweep
+from app.studio.plans import require_local_model
+from app.studio.workspace import Workspace
 from pipelines.cache import cache_folder, cached, fingerprint
 from pipelines.errors import InputError
 
@@ -164,3 +166,11 @@ def test_sweeping_goes_on_while_the_server_runs_and_spares_a_visitor_whose_job_d
         assert busy.folder.exists()
         runner.cancel(job)
         until(lambda: not busy.folder.exists())
+
+
+def test_a_stranger_begins_the_planners_download_only_if_the_owner_says(guest, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
+    with pytest.raises(InputError, match="JOSTLE_ALLOW_DOWNLOADS"):
+        require_local_model()
+    monkeypatch.setenv("JOSTLE_ALLOW_DOWNLOADS", "1")
+    require_local_model()

@@ -14,7 +14,8 @@ from PIL import Image
 from studio_client import Guest, encoded, in_process, until
 
 from app.studio import disk
-from app.studio.workspace import FILE_KEYS, Workspace, for_visitor, inside, plain_name
+from app.studio.refusals import for_visitor
+from app.studio.workspace import FILE_KEYS, Workspace, inside, plain_name
 from pipelines.errors import JostleError
 from pipelines.scene import Scene
 

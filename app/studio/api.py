@@ -18,7 +18,8 @@ from app.studio.arguments import Given, Jobs, Modelling, Owner, Reading, Trackin
 from app.studio.gallery import Gallery
 from app.studio.guard import guard
 from app.studio.hosting import Hosting
-from app.studio.jobs import Job, Runner
+from app.studio.job import Job
+from app.studio.jobs import Runner
 from app.studio.sprites import encoded, shown
 from app.studio.takes import Take
 from app.studio.warming import warm_up

@@ -13,7 +13,8 @@ from app.studio import engines
 from app.studio.endpoints_calls import Work, as_listener
 from app.studio.endpoints_files import is_project, received, scene_data
 from app.studio.hosting import Hosting
-from app.studio.jobs import Job, Runner
+from app.studio.job import Job
+from app.studio.jobs import Runner
 from app.studio.plans import require_local_model
 from app.studio.warming import import_models
 from app.studio.workspace import Workspace

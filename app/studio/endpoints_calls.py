@@ -14,7 +14,8 @@ from gradio.context import LocalContext
 from gradio.server_messages import ProcessCompletedMessage
 
 from app.studio import disk
-from app.studio.jobs import Job, Runner
+from app.studio.job import Job
+from app.studio.jobs import Runner
 from app.studio.refusals import explained, for_visitor
 from app.studio.workspace import Workspace
 from pipelines.errors import JostleError

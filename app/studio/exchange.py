@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from app.studio.refusals import FullError
+from app.studio.refusals import FullError, for_visitor
 from app.studio.takes import Take
-from app.studio.workspace import Workspace, for_visitor, plain_name
+from app.studio.workspace import Workspace, plain_name
 from pipelines.errors import InputError
 from pipelines.events import Event
 from pipelines.export import BLURRABLE, TARGETS, export

@@ -8,9 +8,10 @@ from fastapi import APIRouter, Body
 
 from app.studio.arguments import Given, Jobs, Visitor
 from app.studio.hosting import Hosting
-from app.studio.jobs import Job
+from app.studio.job import Job
+from app.studio.refusals import for_visitor
 from app.studio.warming import import_models
-from app.studio.workspace import for_visitor, inside
+from app.studio.workspace import inside
 from pipelines.errors import JostleError
 from pipelines.events import Progress
 from pipelines.scene import PRESETS, Scene

@@ -1,8 +1,8 @@
 """The scenes that every visitor may open: the built-in examples, and those named on the command line."""
 
-import tempfile
 import threading
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from pipelines.examples import EXAMPLES, write_example
 from pipelines.media import read_picture
 from pipelines.perception.cutouts.cast import DEFAULT_WIDTH
 from pipelines.scene import Scene, load_scene
+from pipelines.scratch import temporary_folder
 
 _THUMBNAIL = (400, 250)
 
@@ -27,7 +28,8 @@ class Gallery:
             *({"name": file.stem, "about": self._scenes[n].prompt} for n, file in enumerate(scene_files)),
             *({"name": name, "about": about} for name, about in EXAMPLES.items()),
         ]
-        self._folder = tempfile.TemporaryDirectory(prefix="jostle-")
+        self._files = ExitStack()
+        self._folder = self._files.enter_context(temporary_folder())
         self._lock = threading.Lock()
 
     def scene(self, index: int) -> Scene:
@@ -36,7 +38,7 @@ class Gallery:
         with self._lock:
             if index not in self._scenes:
                 name = self.entries[index]["name"]
-                self._scenes[index] = load_scene(write_example(name, Path(self._folder.name, name)))
+                self._scenes[index] = load_scene(write_example(name, self._folder / name))
             return self._scenes[index]
 
     def thumbnail(self, index: int) -> Pixels:
@@ -47,7 +49,7 @@ class Gallery:
         return cached("thumbnails", key, lambda: {"pixels": _thumbnail(self.scene(index))})["pixels"]
 
     def close(self) -> None:
-        self._folder.cleanup()
+        self._files.close()
 
 
 def _thumbnail(scene: Scene) -> Pixels:

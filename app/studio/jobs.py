@@ -16,8 +16,6 @@ from app.studio.workspace import Workspace
 from pipelines import worker
 from pipelines.errors import InputError
 
-__all__ = ["Job", "Runner"]
-
 PREVIEW_SECONDS = 4.0
 """That a preview goes on from its first frame, if another visitor waits."""
 SWEEP_SECONDS = 60.0

@@ -12,9 +12,10 @@ from fastapi import APIRouter, Body
 
 from app.studio.arguments import Given, Jobs, Reading, Visitor
 from app.studio.hosting import Hosting
-from app.studio.jobs import Job
+from app.studio.job import Job
+from app.studio.refusals import for_visitor
 from app.studio.warming import import_models
-from app.studio.workspace import Workspace, for_visitor, inside
+from app.studio.workspace import Workspace, inside
 from pipelines.errors import InputError
 from pipelines.planner.frame_choice import Judge
 from pipelines.scene import Scene

@@ -11,8 +11,9 @@ from typing import Any, Self
 import cv2
 import numpy as np
 
+from app.studio.refusals import for_visitor
 from app.studio.sprites import as_url
-from app.studio.workspace import Workspace, for_visitor, inside
+from app.studio.workspace import Workspace, inside
 from components.plots import still_over_time
 from pipelines import job
 from pipelines.arrays import Pixels

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from app.studio.jobs import Job, Runner
+from app.studio.job import Job
+from app.studio.jobs import Runner
 from app.studio.stopping import check_between_layers
 from app.studio.workspace import Workspace
 from pipelines import job, worker

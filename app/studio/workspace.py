@@ -13,20 +13,16 @@ from pathlib import Path
 from typing import Any, Self
 
 from app.studio import disk
-from app.studio.disk import sweep
 from app.studio.hosting import Hosting
-from app.studio.refusals import DIGEST, for_visitor
+from app.studio.refusals import DIGEST
 from pipelines.errors import InputError
 from pipelines.scene import Scene, parse_scene
+from pipelines.staging import RESERVED_NAME
 
-__all__ = ["DAY_SECONDS", "FILE_KEYS", "Workspace", "for_visitor", "inside", "plain_name", "sweep", "with_files"]
-
-DAY_SECONDS = 24 * 60 * 60
 FILE_KEYS = {"background", "clean_background", "image", "mask"}
 
 _PLAIN_NAME = re.compile(r"\w[\w.-]{0,119}")
 _NAME_BYTES = 120
-_DEVICE = re.compile(r"(con|prn|aux|nul|(com|lpt)\d)(\..*)?", re.IGNORECASE)  # Windows keeps these names.
 _TOKEN = re.compile(r"[0-9a-f]{32}")
 _DEEPEST = 32  # A scene is nested less than a third as deeply.
 _ENDED = "this visit has ended; reload the page"
@@ -34,7 +30,7 @@ _ENDED = "this visit has ended; reload the page"
 
 def inside(folder: Path, name: object) -> Path:
     """What is called `name` right inside the folder."""
-    plain = isinstance(name, str) and _PLAIN_NAME.fullmatch(name) and not _DEVICE.fullmatch(name)
+    plain = isinstance(name, str) and _PLAIN_NAME.fullmatch(name) and not RESERVED_NAME.fullmatch(name)
     if not (plain and os.path.exists(folder / str(name))):  # noqa: PTH110  # Path.exists raises on a long name.
         said = repr(name[:80]) if isinstance(name, str) else "what is given in place of a name"
         raise InputError(f"{said} is not among your files; add it again")
@@ -45,7 +41,7 @@ def plain_name(name: str) -> str:
     """A file name that is safe on every system, and as like `name` as that allows."""
     plain = re.sub(r"[^\w.-]+", "_", re.sub(f"^{DIGEST}", "", name))[-60:]
     plain = plain.encode()[-_NAME_BYTES:].decode(errors="ignore").strip(".-") or "file"
-    return f"_{plain}" if _DEVICE.fullmatch(plain) else plain
+    return f"_{plain}" if RESERVED_NAME.fullmatch(plain) else plain
 
 
 def with_files(data: Any, change: Callable[[Any], str], depth: int = 0) -> Any:

@@ -10,7 +10,8 @@ import spaces  # type: ignore[import-not-found, unused-ignore]  # A Space instal
 from gradio.context import LocalContext
 
 from app.studio.hosting import Hosting
-from app.studio.jobs import Job, Runner
+from app.studio.job import Job
+from app.studio.jobs import Runner
 from app.studio.workspace import Workspace
 from pipelines.errors import JostleError
 from pipelines.motion import backbone

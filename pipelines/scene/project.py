@@ -16,14 +16,13 @@ from pipelines import inputs, limits
 from pipelines.errors import InputError
 from pipelines.scene.document import Scene
 from pipelines.scene.parsing import checked, parse_json, parse_scene
-from pipelines.staging import refuse_replacing, staged
+from pipelines.staging import RESERVED_NAME, refuse_replacing, staged
 
 SUFFIX = ".jostle"
 
 _SCENE = "scene.json"
 _PROJECT = inputs.Input("project", (inputs.ZIP,), "choose a .jostle file", limits.PROJECT_BYTES)
 _UTF8_NAME = 0x800
-_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)  # Windows keeps these names.
 
 
 def save_project(scene: Scene, file: str | Path) -> None:
@@ -103,7 +102,7 @@ class _Names:
     def free(self, wish: str) -> str:
         wish = unicodedata.normalize("NFC", wish.rpartition("\\")[2])
         stem, suffix = (re.sub(r"[^\w-]+", "_", part.lstrip(".")) for part in posixpath.splitext(wish))
-        stem = "picture" if not stem or _DEVICE.fullmatch(stem) else stem[:48]
+        stem = "picture" if not stem or RESERVED_NAME.fullmatch(stem) else stem[:48]
         suffix = f".{suffix[:8]}" if suffix else ""
         name, number = stem + suffix, 1
         while name.casefold() in self._taken:
