@@ -10,10 +10,13 @@ import torch
 from ball_clips import ball_clip
 from PIL import Image
 from scipy import stats
+from skimage import data
+from skimage.metrics import structural_similarity
 from typer.testing import CliRunner
 
 from app.cli import cli
 from pipelines.metrics import Reference, drawn_tracks, networks, score_take
+from pipelines.metrics.pictures import ssim
 from pipelines.scene import load_scene
 from pipelines.scene.track_files import read_tracks, write_tracks
 
@@ -191,3 +194,11 @@ def test_fid_is_pooled_over_the_set(truth, tmp_path, monkeypatch):
     (tmp_path / "set.csv").write_text("reference,candidate\na.mp4,b.mp4\nb.mp4,a.mp4\n")
     assert scores("a.mp4", "b.mp4", "--measures", "fid")[0]["fid"] > 0.1
     assert scores("set.csv", "-o", "out", "--measures", "fid")[0]["fid"] == pytest.approx(0, abs=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(32, 32, 3), (75, 41, 3), (200, 64, 3)])
+def test_ssim_is_that_of_scikit_image(shape):
+    first = data.astronaut()[: shape[0], 200 : 200 + shape[1]]
+    second = np.clip(0.8 * first + np.random.default_rng(0).normal(20, 9, shape), 0, 255).astype(np.uint8)
+    settings = {"channel_axis": 2, "gaussian_weights": True, "use_sample_covariance": False}
+    assert ssim(first, second) == pytest.approx(structural_similarity(first, second, **settings), abs=1e-5)

@@ -84,7 +84,7 @@ ROWS = [
     Row("Export", SMALL, partial(export, "wan-move"), "{job}, for Wan-Move"),
     Row("Compose", replace(USUAL, grain=2), compose, "1024x768 into 1920x1080, planned and rendered"),
     *(Row("Generate", job, generate) for job in (CLIP, replace(CLIP, frames=800))),
-    *(Row("Motion engine", job, render_again) for job in (MOTION, replace(MOTION, frames=800))),
+    *(Row("Motion engine", job, render_again) for job in (MOTION, replace(MOTION, frames=240))),
     *(Row("Track", job, track) for job in _VIDEOS),
     *(Row("Score", job, score, "{job}, video against video") for job in _VIDEOS),
     *(Row("Convert", job, convert, "{job}, to CSV") for job in (SMALL, replace(LONG, objects=50))),

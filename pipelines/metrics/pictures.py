@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import cv2
 import numpy as np
 
 from pipelines.arrays import Floats, Pixels
@@ -17,6 +18,9 @@ SAMPLED_FRAMES = 16
 HIGHEST_PSNR = 100.0
 """dB. Equal frames would have no finite value, which JSON cannot hold."""
 _SMALLEST_SIDE = 32
+_SSIM_SIGMA, _SSIM_REACH = 1.5, 5
+_SSIM_FLOORS = (0.01 * 255) ** 2, (0.03 * 255) ** 2
+_SSIM_ROWS = 64  # at a time, which stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +43,6 @@ class Pictures:
 
 def compare_pictures(reference: Clip, candidate: Clip, measures: Sequence[str]) -> Pictures:
     """The candidate is stretched to the reference's size and length."""
-    from skimage.metrics import peak_signal_noise_ratio
-
     size = max(reference.size[0], _SMALLEST_SIDE), max(reference.size[1], _SMALLEST_SIDE)
     sampled = np.linspace(0, reference.count - 1, SAMPLED_FRAMES).round()
     found: dict[str, list[Any]] = {name: [] for name in measures}
@@ -49,8 +51,7 @@ def compare_pictures(reference: Clip, candidate: Clip, measures: Sequence[str]) 
     for index, (wanted, given) in enumerate(zip(*videos, strict=True) if measures else ()):
         for name in measures:
             if name == "psnr":
-                with np.errstate(divide="ignore"):
-                    found[name].append(min(HIGHEST_PSNR, peak_signal_noise_ratio(wanted, given)))
+                found[name].append(min(HIGHEST_PSNR, cv2.PSNR(wanted, given)))
             elif index in sampled and name not in unavailable:
                 try:
                     found[name].append(_measure(name, wanted, given))
@@ -69,15 +70,29 @@ def is_available(name: str) -> bool:
     return True
 
 
+def ssim(first: Pixels, second: Pixels) -> float:
+    """Structural similarity with the settings of Wang et al., 2004. scikit-image gives the same, more slowly."""
+
+    def local(values: Floats) -> Floats:
+        blurred = cv2.GaussianBlur(values, (2 * _SSIM_REACH + 1,) * 2, _SSIM_SIGMA)
+        return np.asarray(blurred[_SSIM_REACH:-_SSIM_REACH, _SSIM_REACH:-_SSIM_REACH])
+
+    total, count = 0.0, 0
+    for top in range(0, len(first) - 2 * _SSIM_REACH, _SSIM_ROWS):
+        x, y = (each[top : top + _SSIM_ROWS + 2 * _SSIM_REACH].astype(np.float32) for each in (first, second))
+        mean_x, mean_y = local(x), local(y)
+        product, squares = mean_x * mean_y, mean_x * mean_x + mean_y * mean_y
+        brightness = (2 * product + _SSIM_FLOORS[0]) / (squares + _SSIM_FLOORS[0])
+        structure = (2 * (local(x * y) - product) + _SSIM_FLOORS[1]) / (
+            local(x * x + y * y) - squares + _SSIM_FLOORS[1]
+        )
+        total, count = total + float((brightness * structure).sum()), count + product.size
+    return total / count
+
+
 def _measure(name: str, wanted: Pixels, given: Pixels) -> float | Floats:
     if name == "ssim":
-        from skimage.metrics import structural_similarity
-
-        # The settings of Wang et al., 2004. Single precision takes half the time.
-        first, second = wanted.astype(np.float32), given.astype(np.float32)
-        return structural_similarity(
-            first, second, data_range=255, channel_axis=2, gaussian_weights=True, use_sample_covariance=False
-        )
+        return ssim(wanted, given)
     from pipelines.metrics import networks
 
     if name == "fid":

@@ -27,6 +27,7 @@ _FLOOR_COLUMNS = 160  # samples across the picture's long side
 _BOUNCE = 0.35
 _LONGEST_RADII = 7  # farther from its caster, a shadow would be a faint stain on who knows what
 _SUBCELLS = 3
+_GAP_CELLS = 7
 _CONTACT_DARKNESS = 0.85
 _FAINTEST = 0.025  # fainter shade is dropped, so that a shadow ends and the photo beyond it is untouched
 
@@ -67,6 +68,13 @@ class Discs:
         ease = np.clip(2 - apart / (radius + 0.5 * float(light.spread) * along + 1e-9), 0, 1)
         ease *= np.clip(2 - (along - slack) / (0.5 * _LONGEST_RADII * radius), 0, 1)
         return np.asarray(ease * ease * (3 - 2 * ease))
+
+    def reach(self, light: Light) -> tuple[Floats, Floats]:
+        """The corners of a box beyond which `fade` is 0."""
+        middle, radius = self.bounds
+        along = min(max(float(middle[1]), 0) / light.direction[1], _LONGEST_RADII * radius)
+        end, margin = middle - along * light.direction, 2 * radius + light.spread * along
+        return np.minimum(middle, end) - margin, np.maximum(middle, end) + margin
 
 
 def spreading(centres: Floats, points: Floats) -> sparse.csr_array:
@@ -130,39 +138,49 @@ class Floor:
         depths = camera.level_depth(pixels)
         self._seen = np.flatnonzero(depths < 20 * camera.distance_m)
         self._points = camera.unproject(pixels[self._seen], depths[self._seen]).astype(np.float32)
+        self._x, _, self._z = self._points.T.copy()
 
     def shadow(self, discs: Discs, surface: Discs, light: Light) -> Floats:
         """The share of light that a body takes from each grid point, given as coarse discs and as its fine surface."""
-        fade = discs.fade(self._points, light)
-        near = fade > 0
+        lower, upper = np.asarray(discs.reach(light), np.float32)
+        near = np.flatnonzero((self._x > lower[0]) & (self._x < upper[0]) & (self._z > lower[2]) & (self._z < upper[2]))
+        fade = discs.fade(self._points[near], light)
+        near, fade = near[fade > 0], fade[fade > 0]
         # Closer to the floor than they are to each other, the discs would show one by one.
         heights = discs.centres[:, 1:2]
         raised = Discs(discs.centres + (np.hypot(heights, 1.2 * discs.spacing) - heights) * UP, discs.normals)
         points = self._points[near]
         taken = 1 - light.left_by(raised.hide(points, np.broadcast_to(UP, points.shape), light))
         soft = np.zeros(self.shape, np.float32)
-        soft.flat[self._seen[near]] = taken * fade[near]
+        soft.flat[self._seen[near]] = taken * fade
         shadow = 1 - (1 - soft) * (1 - _CONTACT_DARKNESS * self._contact(surface, 1.3 * discs.spacing))
         return np.asarray(np.maximum(shadow - _FAINTEST, 0) / (1 - _FAINTEST), np.float32)
 
     def _contact(self, surface: Discs, reach: float) -> Floats:
         """From 0 to 1, how closely the underside covers each grid point: a crevice too fine for the discs."""
         low = np.flatnonzero((surface.centres[:, 1] < 2 * reach) & (surface.normals[:, 1] < 0))
+        contact = np.zeros(self.shape, np.float32)
         if not len(low):
-            return np.zeros(self.shape, np.float32)
+            return contact
         pixels, depths = self._camera.project(surface.centres[low] * (1, 0, 1))
         cell_area = self.step.prod() * self._camera.metres_per_pixel(1) ** 2 * depths**3 / self._camera.height_m
         closeness = (1 - np.maximum(surface.centres[low, 1], 0) / (2 * reach)) ** 3
         weights = (depths > 0) * -surface.normals[low, 1] * closeness / np.maximum(cell_area, 1e-20)
         # Counted on a finer grid and averaged down, so that the shadow glides instead of hopping between cells.
         fine = np.floor(pixels / self.step * _SUBCELLS).astype(int)
-        size = np.array(self.shape[::-1]) * _SUBCELLS
-        within = ((fine >= 0) & (fine < size)).all(1)
-        cover = np.zeros(size[::-1], np.float32)
-        np.add.at(cover, (fine[within, 1], fine[within, 0]), weights[within].astype(np.float32) * _SUBCELLS**2)
-        cover = cv2.resize(cv2.blur(cover, (2 * _SUBCELLS + 1,) * 2), self.shape[::-1], interpolation=cv2.INTER_AREA)
+        within = ((fine >= 0) & (fine < np.array(self.shape[::-1]) * _SUBCELLS)).all(1)
+        if not within.any():
+            return contact
+        fine, weights = fine[within], weights[within].astype(np.float32)
+        cells = Window.spanning((fine + 0.5) / _SUBCELLS, self.shape[::-1]).grown(_GAP_CELLS + 2, within=contact)
+        cover = np.zeros(np.multiply(cells.size[::-1], _SUBCELLS), np.float32)
+        np.add.at(
+            cover, tuple((fine - np.multiply((cells.left, cells.top), _SUBCELLS)).T[::-1]), weights * _SUBCELLS**2
+        )
+        cover = cv2.resize(cv2.blur(cover, (2 * _SUBCELLS + 1,) * 2), cells.size, interpolation=cv2.INTER_AREA)
         # The underside's vertices lie far apart in depth, where it is steepest.
-        return np.asarray(np.tanh(2 * cv2.morphologyEx(cover, cv2.MORPH_CLOSE, np.ones((7, 1)))))
+        contact[cells.index] = np.tanh(2 * cv2.morphologyEx(cover, cv2.MORPH_CLOSE, np.ones((_GAP_CELLS, 1))))
+        return contact
 
     def enlarge(self, shadow: Floats) -> tuple[Window, Pixels]:
         """The pixels that a shadow on the grid reaches, and what it takes of their sRGB values, out of 255."""
