@@ -71,7 +71,7 @@ def train(bench: Bench, job: Job) -> Costs:
     return bench.run("train", bench.out / "data", "-o", folder, "--from", "shipped", "--steps", job.frames), None
 
 
-_VIDEOS = SMALL, LONG, USUAL, WIDE, MANY
+_VIDEOS = SMALL, LONG, USUAL, WIDE, replace(USUAL, objects=50)
 ROWS = [
     Row("Render", replace(USUAL, grain=1), first_render, "{job}; no kernel compiled yet"),
     *(Row("Render", job, render) for job in (USUAL, WIDE, jobs.SOME, MANY)),

@@ -1,4 +1,4 @@
-"""The sizes. Each large one differs from `USUAL` or `SMALL` in one way."""
+"""The sizes. Each large one differs from a smaller one in one way."""
 
 from dataclasses import replace
 
@@ -6,9 +6,10 @@ from benchmarks.everywhere.inputs import Job
 
 USUAL = Job((1920, 1080), frames=80, objects=2)
 WIDE = replace(USUAL, size=(3840, 2160))
-SOME, MANY = replace(USUAL, objects=10), replace(USUAL, objects=50)
+SOME = replace(USUAL, frames=40, objects=10)
+MANY = replace(SOME, objects=50)
 HUGE_PHOTO = replace(USUAL, photo=(9248, 5202))
-SAND = replace(USUAL, material="sand")
+SAND = replace(USUAL, frames=48, material="sand")
 SMALL = replace(USUAL, size=(640, 360))
 LONG = replace(SMALL, frames=800)
 MOTION = replace(SMALL, engine="motion")
