@@ -177,9 +177,9 @@ class Floor:
         np.add.at(
             cover, tuple((fine - np.multiply((cells.left, cells.top), _SUBCELLS)).T[::-1]), weights * _SUBCELLS**2
         )
-        cover = cv2.resize(cv2.blur(cover, (2 * _SUBCELLS + 1,) * 2), cells.size, interpolation=cv2.INTER_AREA)
+        mean = cv2.resize(cv2.blur(cover, (2 * _SUBCELLS + 1,) * 2), cells.size, interpolation=cv2.INTER_AREA)
         # The underside's vertices lie far apart in depth, where it is steepest.
-        contact[cells.index] = np.tanh(2 * cv2.morphologyEx(cover, cv2.MORPH_CLOSE, np.ones((_GAP_CELLS, 1))))
+        contact[cells.index] = np.tanh(2 * cv2.morphologyEx(mean, cv2.MORPH_CLOSE, np.ones((_GAP_CELLS, 1))))
         return contact
 
     def enlarge(self, shadow: Floats) -> tuple[Window, Pixels]:

@@ -190,6 +190,6 @@ def _dark_at_foot(ground: Ground) -> Mask:
     dark = ground.visible & (brightness < _CAST_BRIGHTNESS * np.minimum(flanks, usual))
     # Shade is duller or bluer than the lit ground; what is warmer is another material.
     warmth = np.maximum(colour[..., 0], colour[..., 1]) - colour[..., 2]
-    dark &= warmth < max(np.median(warmth[near & (brightness >= usual)]), 0) + 0.05
+    dark &= warmth < max(float(np.median(warmth[near & (brightness >= usual)])), 0) + 0.05
     dark = ndimage.binary_opening(dark, iterations=max(round(0.03 * ground.size), 1))
     return np.asarray(ndimage.binary_propagation(dark & foot, mask=dark))
