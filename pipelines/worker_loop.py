@@ -73,6 +73,7 @@ def serve(prepare: str) -> None:
         while job := jobs.get():
             job.run(replies)
             gc.collect()  # A job's arrays are held in cycles, and the collector does not know how large they are.
+    gc.unfreeze()  # Taichi saves its kernels only when its own objects are collected.
 
 
 def start_taichi() -> None:

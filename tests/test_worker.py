@@ -95,3 +95,11 @@ print(len(list(job("pictures", 3))), "taichi" in sys.modules, flush=True)
         [sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, timeout=120, check=True
     )
     assert (done.stdout, done.stderr) == ("3 False\n", "")
+
+
+def test_a_worker_that_ends_saves_the_kernels_that_it_compiled(tmp_path, monkeypatch):
+    worker.stop()
+    monkeypatch.setenv("JOSTLE_CACHE", str(tmp_path))
+    assert list(job("copying", 3)) == [6]
+    worker.stop()
+    assert list(tmp_path.glob("kernels/*.tic"))

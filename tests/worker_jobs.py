@@ -48,3 +48,9 @@ def failing(how):
     if how == "exit":
         os._exit(3)
     yield 1 / 0
+
+
+def copying(rows):
+    from pipelines.taichi_runtime import read, to_device
+
+    yield read(to_device(np.ones((rows, 2), np.float32))).sum()
