@@ -15,6 +15,7 @@ from skimage.metrics import structural_similarity
 from typer.testing import CliRunner
 
 from app.cli import cli
+from pipelines.errors import JostleError
 from pipelines.metrics import Reference, drawn_tracks, networks, score_take
 from pipelines.metrics.pictures import ssim
 from pipelines.scene import load_scene
@@ -54,9 +55,10 @@ def offline(monkeypatch):
     monkeypatch.setattr("torch.hub.download_url_to_file", refuse)
     monkeypatch.setattr("transformers.Dinov2Model.from_pretrained", refuse)
     monkeypatch.setenv("TORCH_HOME", "torch")
-    networks._try_once.cache_clear()
+    monkeypatch.setattr("pipelines.metrics.pictures._failures", {})
+    networks._network.cache_clear()
     yield attempts
-    networks._try_once.cache_clear()
+    networks._network.cache_clear()
 
 
 def scene_file(objects, **keys):
@@ -167,7 +169,7 @@ def test_measures_without_weights_are_unavailable_and_tried_once(truth, offline)
     for row in json.loads(result.stdout):
         assert [row[key] for key in ("psnr", "lpips", "fid", "dino")] == [100, None, None, None]
         assert list(row["unavailable"]) == ["lpips", "fid", "dino"]
-    assert len(offline) == 3
+    assert len(offline) == 4  # DINOv2 is looked for on disk first.
     assert "lpips is unavailable" in result.stderr
 
 
@@ -177,7 +179,7 @@ def test_the_real_networks_with_random_weights_see_a_difference(offline, monkeyp
 
     torch.manual_seed(0)
     tiny = Dinov2Model(Dinov2Config(hidden_size=24, num_hidden_layers=1, num_attention_heads=2))
-    monkeypatch.setattr("transformers.Dinov2Model.from_pretrained", lambda _: tiny)
+    monkeypatch.setattr("transformers.Dinov2Model.from_pretrained", lambda _, **__: tiny)
     monkeypatch.setattr(AlexNet_Weights, "get_state_dict", lambda *_, **__: alexnet().state_dict())
     monkeypatch.setattr("torch_fidelity.feature_extractor_inceptionv3.load_state_dict_from_url", lambda *_, **__: {})
     monkeypatch.setattr("torchmetrics.image.fid.NoTrainInceptionV3.load_state_dict", lambda *_: None)
@@ -202,3 +204,10 @@ def test_ssim_is_that_of_scikit_image(shape):
     second = np.clip(0.8 * first + np.random.default_rng(0).normal(20, 9, shape), 0, 255).astype(np.uint8)
     settings = {"channel_axis": 2, "gaussian_weights": True, "use_sample_covariance": False}
     assert ssim(first, second) == pytest.approx(structural_similarity(first, second, **settings), abs=1e-5)
+
+
+def test_a_failed_download_of_dino_is_tried_again_by_the_next_job(offline):
+    for attempts in (2, 4):
+        with pytest.raises(JostleError, match="dinov2-small"):
+            networks.dino_features([np.zeros((28, 28, 3), np.uint8)], side=28)
+        assert len(offline) == attempts

@@ -3,9 +3,8 @@
 import socket
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, redirect_stdout
+from contextlib import redirect_stdout
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -83,36 +82,23 @@ def _load_inception() -> torch.nn.Module:
 
 
 def _load_dino() -> torch.nn.Module:
-    from huggingface_hub import try_to_load_from_cache
     from transformers import Dinov2Model
-    from transformers.utils import logging
 
-    stored = try_to_load_from_cache(DINO, "model.safetensors")
-    if not isinstance(stored, str):
-        return Dinov2Model.from_pretrained(DINO)
-    with ExitStack() as quiet:  # From disk it needs neither the network nor a progress bar.
-        if logging.is_progress_bar_enabled():
-            logging.disable_progress_bar()
-            quiet.callback(logging.enable_progress_bar)
-        return Dinov2Model.from_pretrained(Path(stored).parent)
+    from pipelines.pretrained import pretrained
 
-
-def _network(load: Callable[[], torch.nn.Module], weights: str) -> Any:
-    outcome = _try_once(load)
-    if isinstance(outcome, str):
-        raise JostleError(f"could not load {weights} ({outcome})")
-    return outcome
+    return pretrained(Dinov2Model.from_pretrained, DINO)
 
 
 @cache
-def _try_once(load: Callable[[], torch.nn.Module]) -> torch.nn.Module | str:
-    """The network, or the kind of failure. That is kept too, or each video of a set would wait for it."""
+def _network(load: Callable[[], torch.nn.Module], weights: str) -> Any:
     usual = socket.getdefaulttimeout()
     socket.setdefaulttimeout(_PATIENCE_SECONDS)  # torch.hub has no timeout of its own.
     try:
         with redirect_stdout(sys.stderr):  # It also announces downloads where the scores are printed.
             return load().eval().to(DEVICE)
-    except Exception as error:  # noqa: BLE001  # The libraries pass on whatever their transports raise.
-        return type(error).__name__
+    except JostleError:
+        raise
+    except Exception as error:  # The libraries pass on whatever their transports raise.
+        raise JostleError(f"could not load {weights} ({type(error).__name__})") from error
     finally:
         socket.setdefaulttimeout(usual)

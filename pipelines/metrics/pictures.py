@@ -22,6 +22,9 @@ _SSIM_SIGMA, _SSIM_REACH = 1.5, 5
 _SSIM_FLOORS = (0.01 * 255) ** 2, (0.03 * 255) ** 2
 _SSIM_ROWS = 64  # at a time, which stay in the processor's cache
 
+_failures: dict[str, str] = {}
+"""Why a measure's weights could not be had. That is kept, or each video of a set would wait for them."""
+
 
 @dataclass(frozen=True, eq=False)
 class Pictures:
@@ -46,28 +49,22 @@ def compare_pictures(reference: Clip, candidate: Clip, measures: Sequence[str]) 
     size = max(reference.size[0], _SMALLEST_SIDE), max(reference.size[1], _SMALLEST_SIDE)
     sampled = np.linspace(0, reference.count - 1, SAMPLED_FRAMES).round()
     found: dict[str, list[Any]] = {name: [] for name in measures}
-    unavailable: dict[str, str] = {}
     videos = (clip.frames(size, clip.spread(reference.count)) for clip in (reference, candidate))
     for index, (wanted, given) in enumerate(zip(*videos, strict=True) if measures else ()):
         for name in measures:
             if name == "psnr":
                 found[name].append(min(HIGHEST_PSNR, cv2.PSNR(wanted, given)))
-            elif index in sampled and name not in unavailable:
-                try:
-                    found[name].append(_measure(name, wanted, given))
-                except JostleError as error:
-                    unavailable[name] = str(error)
+            elif index in sampled:
+                found[name] += _measured(name, wanted, given)
+    unavailable = {name: _failures[name] for name in measures if name in _failures}
     values = {name: None if name in {"fid", *unavailable} else float(np.mean(found[name])) for name in measures}
     return Pictures(values, unavailable, np.stack(found["fid"], axis=1) if found.get("fid") else None)
 
 
 def is_available(name: str) -> bool:
     blank = np.zeros((2 * _SMALLEST_SIDE, 2 * _SMALLEST_SIDE, 3), np.uint8)
-    try:
-        _measure(name, blank, blank)
-    except JostleError:
-        return False
-    return True
+    _measured(name, blank, blank)
+    return name not in _failures
 
 
 def ssim(first: Pixels, second: Pixels) -> float:
@@ -88,6 +85,16 @@ def ssim(first: Pixels, second: Pixels) -> float:
         )
         total, count = total + float((brightness * structure).sum()), count + product.size
     return total / count
+
+
+def _measured(name: str, wanted: Pixels, given: Pixels) -> list[Any]:
+    """Its one value, or none if its weights cannot be had."""
+    if name not in _failures:
+        try:
+            return [_measure(name, wanted, given)]
+        except JostleError as error:
+            _failures[name] = str(error)
+    return []
 
 
 def _measure(name: str, wanted: Pixels, given: Pixels) -> float | Floats:
