@@ -23,6 +23,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from app.studio.workspace import Workspace
 from pipelines.errors import InputError, JostleError
 from pipelines.events import Stopwatch
+from pipelines.export.spool import new_spool
 from pipelines.media import write_png
 from pipelines.motion import backbone, cost, engine, memory, svd, wan
 from pipelines.motion.backbone import MODELS, Condition, noised
@@ -331,7 +332,7 @@ def take_of(scene):
             while True:
                 next(setting)
         except StopIteration as end:
-            news = list(end.value.sample(3, take := engine.new_spool(files), stage="Sampling"))
+            news = list(end.value.sample(3, take := new_spool(files), stage="Sampling"))
         return np.array(list(take)), [progress.done for progress in news]
 
 

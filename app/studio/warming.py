@@ -1,11 +1,9 @@
 """Gets the slow starters ready in the background, while the visitor chooses a photo."""
 
-import tempfile
 import threading
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
-from pathlib import Path
 
 import numpy as np
 
@@ -17,6 +15,7 @@ from pipelines import job, worker
 from pipelines.errors import JostleError
 from pipelines.media import write_png
 from pipelines.scene import parse_scene
+from pipelines.scratch import temporary_folder
 
 LOADING = threading.RLock()
 """Held while a model or its libraries load, which two threads cannot do at once."""
@@ -41,8 +40,7 @@ def import_models(*modules: str) -> None:
 
 def _rehearse(rehearsal: Job) -> None:
     """Render a tiny scene, so that the worker has its kernels compiled and loaded for the first real one."""
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
+    with temporary_folder() as folder:
         disc = np.hypot(*(np.indices((96, 96)) - 48)) < 20
         noise = np.random.default_rng().integers(100, 140, (96, 96, 3), np.uint8)  # New, so that no cache answers.
         write_png(folder / "photo.png", noise)

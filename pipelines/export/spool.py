@@ -2,12 +2,14 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from pipelines.cache import cache_folder
 
 
 class Spool:
@@ -31,3 +33,11 @@ def spool_in(folder: Path) -> Iterator[Spool]:
     """Not in the system's temporary folder, which is often memory."""
     with tempfile.TemporaryFile(dir=folder) as file:
         yield Spool(file)
+
+
+def new_spool(files: ExitStack) -> Spool:
+    """In the cache if that can be written to, since the temporary folder is often memory."""
+    with suppress(OSError):
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        return files.enter_context(spool_in(cache_folder()))
+    return files.enter_context(spool_in(Path(tempfile.gettempdir())))

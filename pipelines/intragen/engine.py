@@ -1,7 +1,8 @@
 """The intragen engine: an order becomes frames, and tracks of where its objects really went."""
 
 import logging
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.spatial.distance import pdist
 from pipelines.arrays import Pixels
 from pipelines.errors import InputError
 from pipelines.events import Event, Frame, Progress, Stopwatch, Summary
+from pipelines.export.spool import new_spool
 from pipelines.intragen.checkpoint import load_model
 from pipelines.intragen.control import Looks
 from pipelines.intragen.letterbox import Letterbox
@@ -60,17 +62,18 @@ def perform(order: Order) -> Generator[Event, None, None]:
     if "note" in details:
         logging.getLogger(__name__).warning(details["note"])
 
-    frames: list[Pixels] = []
-    yield Progress("Drawing", 0, wanted.frames)
-    with clock("video"):
-        for frame in sampler.video(wanted, looks):
-            frames.append(frame)
-            yield Progress("Drawing", len(frames), wanted.frames)
-    yield Progress("Tracking")
-    with clock("tracking"):
-        found = follow(frames, wanted)
-    details["mtem_percent"] = score_tracks(wanted, found, drawn=True).mtem_percent
-    yield from _frames(frames, found, box, order.tracks.ids)
+    with ExitStack() as files:
+        frames = new_spool(files)
+        yield Progress("Drawing", 0, wanted.frames)
+        with clock("video"):
+            for frame in sampler.video(wanted, looks):
+                frames.add(frame)
+                yield Progress("Drawing", len(frames), wanted.frames)
+        yield Progress("Tracking")
+        with clock("tracking"):
+            found = follow(frames, wanted)
+        details["mtem_percent"] = score_tracks(wanted, found, drawn=True).mtem_percent
+        yield from _frames(frames, found, box, order.tracks.ids)
     yield Summary(model.device.type, clock.seconds, details)
 
 
@@ -85,7 +88,7 @@ def _looks(order: Order, box: Letterbox, sampler: Sampler) -> Looks:
     return looks if all(order.generated) else Looks(first=looks.first)
 
 
-def _frames(frames: list[Pixels], found: Trajectories, box: Letterbox, names: tuple[str, ...]) -> Iterator[Frame]:
+def _frames(frames: Iterable[Pixels], found: Trajectories, box: Letterbox, names: tuple[str, ...]) -> Iterator[Frame]:
     """A frame is interesting where objects are in view and have moved, and two of them are near each other."""
     found = box.tracks_out(found)
     starts = found.held().points[:, 0]

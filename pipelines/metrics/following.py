@@ -1,9 +1,7 @@
 """Where objects really went in frames that are not yet a video file."""
 
-import tempfile
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +11,7 @@ from pipelines.media.clips import Clip
 from pipelines.media.video import Encoding
 from pipelines.metrics.tracking import track_clip
 from pipelines.metrics.trajectories import Trajectories
+from pipelines.scratch import temporary_folder
 
 _LOSSLESS = Encoding("mp4", "libx264", "yuv444p", {"preset": "ultrafast", "qp": "0"})
 _STILL = 0.02
@@ -21,8 +20,8 @@ _STILL = 0.02
 
 def follow(frames: Iterable[Pixels], tracks: Trajectories, *, seeded: bool = True) -> Trajectories:
     """Tracked in the frames' pixels: from the tracks' first points, or else everything that moves."""
-    with tempfile.TemporaryDirectory() as folder:
-        with VideoWriter(path := Path(folder, "clip.mp4"), fps=tracks.fps, encoding=_LOSSLESS) as video:
+    with temporary_folder() as folder:
+        with VideoWriter(path := folder / "clip.mp4", fps=tracks.fps, encoding=_LOSSLESS) as video:
             for frame in frames:
                 video.write(frame)
         return track_clip(Clip.open(path), tracks if seeded else None)[0]

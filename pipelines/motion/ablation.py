@@ -12,8 +12,9 @@ import numpy as np
 from pipelines.arrays import Mask, Pixels
 from pipelines.errors import InputError
 from pipelines.events import Progress, Stopwatch
+from pipelines.export.spool import new_spool
 from pipelines.motion.backbone import choose
-from pipelines.motion.engine import new_spool, set_up
+from pipelines.motion.engine import set_up
 from pipelines.motion.memory import advice_on_memory
 from pipelines.motion.shoot import Shoot
 from pipelines.scene import Scene

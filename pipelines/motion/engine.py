@@ -1,19 +1,16 @@
 """The motion engine: several takes from a video model, of which the best goes back into the photo."""
 
 import logging
-import tempfile
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from pipelines.arrays import Pixels
-from pipelines.cache import cache_folder
 from pipelines.errors import InputError, JostleError
 from pipelines.events import Event, Frame, Progress, Stopwatch, Summary
-from pipelines.export.spool import Spool, spool_in
+from pipelines.export.spool import Spool, new_spool
 from pipelines.media import picture_size
 from pipelines.metrics.mtem import score_tracks
 from pipelines.metrics.trajectories import Trajectories
@@ -87,18 +84,10 @@ def set_up(scene: Scene, files: ExitStack, clock: Stopwatch, *, takes: int) -> G
         kept = pasted or (yield from reference.draft(standing, cast.framing, new_spool(files), new_spool(files)))
     yield Progress(f"Loading {traits.title}")
     with clock("load"):
-        shoot = Shoot(standing, kept, timing, backbone.load(traits.name), new_spool(files))
+        shoot = Shoot(standing, kept, timing, backbone.load(traits.name), files)
     with clock("encode"):
         yield from shoot.encode()
     return shoot
-
-
-def new_spool(files: ExitStack) -> Spool:
-    """In the cache if that can be written to, since the temporary folder is often memory."""
-    with suppress(OSError):
-        cache_folder().mkdir(parents=True, exist_ok=True)
-        return files.enter_context(spool_in(cache_folder()))
-    return files.enter_context(spool_in(Path(tempfile.gettempdir())))
 
 
 def _deliver(

@@ -1,7 +1,7 @@
 """One scene before one backbone: its reference is encoded once, and any number of takes are sampled against it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import ExitStack
 from itertools import islice
 from typing import TypeVar
 
@@ -11,7 +11,7 @@ import torch
 from pipelines.arrays import Floats, Pixels
 from pipelines.errors import JostleError
 from pipelines.events import Progress
-from pipelines.export.spool import Spool
+from pipelines.export.spool import Spool, new_spool
 from pipelines.motion.backbone import Backbone, Condition
 from pipelines.motion.between import Between
 from pipelines.motion.borrowing import run
@@ -28,20 +28,14 @@ _Other = TypeVar("_Other")
 _SEED_STRIDE = 0x9E3779B9  # between clips, so that no clip has the noise of another take's
 
 
-@dataclass(frozen=True, eq=False)
-class _Encoded:
-    """A clip of the reference."""
-
-    latents: torch.Tensor
-    holds: list[Hold]
-
-
 class Shoot:
-    """Videos at the backbone's size and rate wait on disk, so a long scene takes little more memory than one clip."""
+    """Videos at the backbone's size and rate, and their latents, wait on disk. Only one clip is in memory."""
 
-    def __init__(self, scene: Scene, reference: Reference, timing: Timing, backbone: Backbone, echo: Spool) -> None:
+    def __init__(
+        self, scene: Scene, reference: Reference, timing: Timing, backbone: Backbone, files: ExitStack
+    ) -> None:
         self.scene, self.reference, self.timing, self.backbone = scene, reference, timing, backbone
-        self.echo = echo
+        self.echo = new_spool(files)
         """The reference, encoded and decoded."""
         first, settings, traits = next(iter(reference.pictures)), scene.motion, backbone.traits
         self.canvas = Canvas.of(size_of(first), reference.box, traits, settings.resolution)
@@ -50,7 +44,9 @@ class Shoot:
         if reference.draft:
             self.levels, self._release = refining(self.levels, traits.refine_levels, settings.freedom)
         self._nearest = np.rint(timing.times).astype(int).clip(max=scene.frames - 1)
-        self._encoded: list[_Encoded] = []
+        self._latents = new_spool(files)
+        self._holds: list[list[Hold]] = []
+        """Like the reference's latents, one for each clip."""
 
     def encode(self) -> Iterator[Progress]:
         canvas, backbone, length = self.canvas, self.backbone, self.timing.length
@@ -65,7 +61,8 @@ class Shoot:
             if self.reference.draft:
                 objects = touched(np.array(list(islice(masks, length))), latents, backbone.traits.frames_per_latent)
                 holds.append(Hold(objects, self._release))
-            self._encoded.append(_Encoded(latents, holds))
+            self._latents.add(latents.cpu().numpy())
+            self._holds.append(holds)
             for frame in echo[clip > 0 :]:
                 self.echo.add(frame)
 
@@ -73,11 +70,12 @@ class Shoot:
         """Fill `take` with the backbone's own frames."""
         first, steps, traits = self.first_frame, len(self.levels), self.backbone.traits
         share = self.timing.length / traits.frames[-1] * self.scene.motion.resolution**2
-        for clip, encoded in enumerate(self._encoded):
+        for clip, stored in enumerate(self._latents):
+            latents = torch.from_numpy(stored).to(self.backbone.device)
             done, total = clip * steps, self.timing.clips * steps
             yield Progress(stage, done, total)
-            order = self._condition(clip, first), (seed + clip * _SEED_STRIDE) % 2**64, self.levels, encoded.latents
-            holds, drafted = encoded.holds if masked else (), bool(self.reference.draft)
+            order = self._condition(clip, first), (seed + clip * _SEED_STRIDE) % 2**64, self.levels, latents
+            holds, drafted = self._holds[clip] if masked else (), bool(self.reference.draft)
             for video in run(self.backbone, _sampled, *order, holds, drafted, steps=share * steps):
                 if video is None:
                     done += 1

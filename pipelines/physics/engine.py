@@ -9,7 +9,7 @@ import numpy as np
 from pipelines import worker
 from pipelines.arrays import Floats, Pixels
 from pipelines.events import Event, Frame, Passes, Progress, Stopwatch, Summary
-from pipelines.media import read_picture
+from pipelines.media import picture_size
 from pipelines.perception.cutouts.cast import Cast, gather
 from pipelines.perception.lifting.camera import Camera
 from pipelines.perception.masks import size_of
@@ -91,7 +91,7 @@ def _cast(scene: Scene, zoom: float) -> tuple[Framing, Cast]:
     if zoom == 1:
         cast = gather(scene, warming_for(scene))
         return cast.framing, cast
-    framing = Framing.of(scene, size_of(read_picture(scene.background)))
+    framing = Framing.of(scene, picture_size(scene.background))
     size = drawn_size(framing, zoom)
     drawn = scene if size == framing.size else scene.model_copy(update={"size": size})
     return framing, gather(drawn, warming_for(scene))

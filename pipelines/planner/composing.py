@@ -14,7 +14,7 @@ from pipelines.planner.plan import Plan
 from pipelines.planner.planning import plan_scene
 from pipelines.planner.scenes import to_scene
 from pipelines.result import Result
-from pipelines.scene import Material, Scene, SceneObject
+from pipelines.scene import Material, Scene, SceneObject, check_files
 from pipelines.staging import refuse_replacing, staged
 
 SCENE, PLAN = "scene.json", "plan.json"
@@ -36,6 +36,7 @@ def compose_files(
     given = Scene(
         background=background, objects=(SceneObject(name="object 1", image=foreground),), prompt=sentence.strip()
     )
+    check_files(given)
     plan = plan_scene(given, planner, on_progress=on_event)
     for note in plan.notes:
         on_note(note)

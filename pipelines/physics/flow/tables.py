@@ -1,14 +1,12 @@
 """The layout of the flow's state. Units are SI, except that kernels count places in cells from the grid's corner."""
 
-import os
-
 from pipelines.physics.tables import Anchor
 from pipelines.table import Column, Table
 from pipelines.taichi_runtime import ON_GPU, ti
 
 BLOCK = 4
 """Nodes along a block's side. Only blocks that particles reach are updated."""
-COPIES = 1 if ON_GPU else min(os.cpu_count() or 1, 8)
+COPIES = 1 if ON_GPU else min(ti.lang.impl.current_cfg().cpu_max_num_threads, 8)
 """A GPU's threads all add to one grid, atomically. On a CPU each has a copy of its own."""
 
 
