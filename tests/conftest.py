@@ -1,11 +1,15 @@
 """What every test shares: a cache of its own, repeatable property tests, and a browser."""
 
+import os
 import shutil
 
 import pytest
 from hypothesis import settings
 
 from pipelines import worker
+
+# Two test processes share the cores, and torch's idle threads would spin on both.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("repeatable")

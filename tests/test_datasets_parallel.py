@@ -101,9 +101,9 @@ def test_a_cluster_that_is_not_there_is_named():
                 list(spread(abs, [1], Workers(ray=address)))
 
 
-def test_without_ray_the_extra_is_named(monkeypatch):
+def test_without_ray_its_install_is_named(monkeypatch):
     monkeypatch.setattr(parallel, "find_spec", lambda _: None)
-    with pytest.raises(InputError, match=r"jostle\[cluster\]"):
+    with pytest.raises(InputError, match="pip install ray"):
         Workers(ray=parallel.LOCAL)
 
 

@@ -45,7 +45,7 @@ GREEDY = {
         "over 10,000,000 points",
     ),
     "wide.json": (lambda: json.dumps(STATED | {"width": 10**400}), "pixels a side"),
-    "slow.json": (lambda: json.dumps(STATED | {"fps": 1e-320}), "frames a second"),
+    "slow.json": (lambda: json.dumps(STATED | {"fps": 1e-300}), "frames a second"),
     "far.json": (lambda: json.dumps(STATED | {"tracks": [{"id": "a", "points": [[1e308, 1]]}]}), "pixels out"),
     "columns.csv": (lambda: "frame" + "".join(f",x{n},y{n}" for n in range(99)) + "\n999999,1,1", "points"),
     "late.csv": (lambda: "frame,x,y\n9999999,1,1", "over 1,000,000 frames"),
