@@ -42,14 +42,14 @@ NEW_FRAMES = """(image) => new Promise((done) => {
 
 
 def _until(visitor: Visitor, selector: str, *, gone: bool = False) -> None:
-    """Playwright's own waits look only now and then."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    """Playwright's own waits look only now and then. Looking takes from the job, so this errs by up to a fiftieth."""
+    began = time.monotonic()
     while bool(visitor.page.locator(selector).count()) == gone:
         if errors := visitor.page.locator(".notice.error").all_inner_texts():
             raise RuntimeError(errors[0])
-        if time.monotonic() > deadline:
+        if (waited := time.monotonic() - began) > _PATIENCE_SECONDS:
             raise TimeoutError(selector)
-        visitor.page.wait_for_timeout(20)
+        time.sleep(max(0.02, waited / 50))
 
 
 def _timed(bench: Bench, *steps: Callable[[], object]) -> Cost:

@@ -8,6 +8,9 @@ import { accept, notify, set, state, watchScene } from "./store.js";
 import { addTake } from "./takes.js";
 
 const POLL_MS = 120;
+/** Each status is drawn, on the cores that the job needs. So a long job is asked after less often. */
+const SLOW_POLL_MS = 400;
+const SLOWING = 0.1; // of the time so far
 const PREVIEW_DELAY_MS = 120;
 const RETRY_MS = 1500;
 const RETRIES = 4;
@@ -15,13 +18,15 @@ const RETRIES = 4;
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** Gives each status of a job to `onstatus`, and returns the last. It stops early once that returns false. */
-async function watch(id, onstatus) {
+async function watch(id, slowestMs, onstatus) {
+  const began = performance.now();
   for (let seen = 0; ; ) {
     const status = await statusOf(id, seen);
     seen = status.count;
     if (status.place) status.stage = `In the queue: ${status.place} ahead of you`;
     if (onstatus(status) === false || !["waiting", "running"].includes(status.state)) return status;
-    await pause(POLL_MS * (status.place > 1 ? 5 : 1));
+    const wait = Math.min(POLL_MS + SLOWING * (performance.now() - began), slowestMs);
+    await pause(status.place > 1 ? 5 * POLL_MS : wait);
   }
 }
 
@@ -56,7 +61,7 @@ export async function run(kind, begin, context, aside = false) {
     const id = await begin();
     set({ job: { ...state.job, id } });
     if (state.job.cancelled) cancelJob();
-    const ending = await watch(id, ({ stage, place, done, total, count, frames, question, live }) => {
+    const ending = await watch(id, SLOW_POLL_MS, ({ stage, place, done, total, count, frames, question, live }) => {
       const frame = frames.at(-1) ?? state.job.frame;
       set({ job: { ...state.job, question, live, stage, place, done, total, count, frame } });
     });
@@ -125,7 +130,7 @@ async function preview() {
   if (state.gesture) return openPreview();
   try {
     const id = await post("jobs/preview", { scene });
-    const ending = await watch(id, ({ stage, state: phase, frames: arrived }) => {
+    const ending = await watch(id, POLL_MS, ({ stage, state: phase, frames: arrived }) => {
       frames.push(...arrived);
       return update({
         id,
