@@ -5,8 +5,10 @@ import pytest
 import torch
 from skimage import data
 
+from benchmarks.everywhere.inputs import Inputs
+from benchmarks.everywhere.jobs import SOME
 from pipelines.errors import JostleError
-from pipelines.media import write_png
+from pipelines.media import read_picture, write_png
 from pipelines.perception.cutouts import prompting, sam, tracing
 from pipelines.perception.cutouts.segment import select
 from pipelines.perception.masks import overlap, pieces
@@ -18,7 +20,7 @@ COINS = np.dstack([data.coins()] * 3)
 
 @pytest.fixture(autouse=True)
 def _on_the_cpu(monkeypatch):
-    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: None)
+    monkeypatch.setattr(sam, "DEVICE", torch.device("cpu"))
 
 
 def test_a_click_gives_one_whole_coin_and_a_clipping_box_gives_the_same():
@@ -29,6 +31,13 @@ def test_a_click_gives_one_whole_coin_and_a_clipping_box_gives_the_same():
     assert COINS[coin].mean() > 1.5 * np.median(COINS[bounds.grown(20, within=COINS).index])
     clipping = tuple(bounds.box + np.array([4, 0, -3, -2]))
     assert overlap(select(COINS, Selection(box=clipping)), coin) > 0.95
+
+
+def test_a_click_on_one_of_a_row_of_like_things_gives_that_one(tmp_path):
+    inputs = Inputs(tmp_path, seed=2)
+    *_, (x, y, radius) = inputs.places(SOME)
+    mask = select(read_picture(inputs.photo(SOME)), Selection(point=(x, y)))
+    assert mask.sum() == pytest.approx(np.pi * radius**2, rel=0.2)
 
 
 def test_a_further_click_encodes_nothing_and_a_repeated_one_asks_nothing(monkeypatch):

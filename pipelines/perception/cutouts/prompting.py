@@ -15,6 +15,9 @@ GUESS_THRESHOLDS = (0.0, -2.0)
 """Logits. The lower one takes in what SAM is unsure of, such as a hat or an aerial."""
 WHOLE_OBJECT_SHARE = 0.85
 """Of the best score. A mask above it is a thing in its own right, and the largest such is what a click means."""
+APART = 0.3
+"""A mask's score has this power of the share that is joined to the click. So two fruit of a row lose to one, while
+both halves of a dog behind a post still beat the doubtful half."""
 SURE = 0.85
 """A confidence at which a preview takes SAM's largest reading as it is."""
 QUICK_GUESSES = 2
@@ -47,10 +50,15 @@ def at_points(picture: Pixels, points: Floats, *, quick: bool = False) -> sam.Pr
             tried.append(bounds)
     if not guesses:
         return readings[0]
+
+    def worth(proposal: sam.Proposal) -> float:
+        share = _piece_at(proposal.mask, rows[0], columns[0]).sum() / max(proposal.mask.sum(), 1)
+        return confidence(proposal) * _enclosure(proposal.mask) * share**APART
+
     rated = []
     if quick:
         free = [each for each in readings if not each.mask[rows[1:], columns[1:]].any()]
-        rated = [(confidence(each) * _enclosure(each.mask), each) for each in free]
+        rated = [(worth(each), each) for each in free]
         score, largest = max(rated, key=lambda pair: pair[1].mask.sum(), default=(0, readings[0]))
         if score >= SURE and overlap(_bounds(largest.mask), _bounds(largest.logits > GUESS_THRESHOLDS[-1])) > 0.9:
             return largest
@@ -59,7 +67,7 @@ def at_points(picture: Pixels, points: Floats, *, quick: bool = False) -> sam.Pr
     boxes = np.array([_grown(_box_of(guess, picture), 0.02) for guess in guesses])
     answers = sam.propose(picture, boxes=boxes, points=np.tile(points, (len(guesses), 1, 1)))
     rated += [
-        (confidence(each) * overlap(_bounds(each.mask), bounds) ** 0.5 * _enclosure(each.mask), each)
+        (worth(each) * overlap(_bounds(each.mask), bounds) ** 0.5, each)
         for bounds, proposals in zip(map(_bounds, guesses), answers, strict=True)
         for each in proposals
     ]

@@ -15,7 +15,7 @@ from pipelines.perception.masks import overview, resized_mask, size_of
 from pipelines.scene import Selection
 from pipelines.window import Window
 
-METHOD = 11
+METHOD = 12
 """Part of every cache key of masks and cut-outs. Raise it when a change alters them."""
 BACKDROP = 235
 """The grey that shows through a transparent picture: nearly paper, yet a white object keeps its outline on it."""
