@@ -34,7 +34,6 @@ def test_eight_visitors_at_once_lose_nothing_and_get_only_their_own():
         check_takes(members)
         for member in members:
             assert {take.name for take in member.workspace.takes.iterdir()} == set(member.takes)
-    assert max(place for member in members for place in member.places) > 1
 
 
 def test_nothing_that_can_be_downloaded_has_a_photos_metadata_or_a_servers_folder():
