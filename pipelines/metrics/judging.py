@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+from pipelines import limits
 from pipelines.errors import InputError
 from pipelines.media.clips import VIDEO_SUFFIXES, Clip
 from pipelines.metrics.drawn import drawn_tracks
@@ -99,7 +100,8 @@ def clip_at(path: Path) -> Clip | None:
 
 def is_scene(path: Path) -> bool:
     try:
-        data = json.loads(path.read_bytes()) if path.suffix.lower() == ".json" else None
+        readable = path.suffix.lower() == ".json" and path.stat().st_size <= limits.TRACK_BYTES
+        data = json.loads(path.read_bytes()) if readable else None
     except (OSError, ValueError, RecursionError):
         return False  # Reading it as tracks will say what is wrong.
     return isinstance(data, dict) and ("background" in data or "objects" in data)
