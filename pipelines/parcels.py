@@ -35,7 +35,7 @@ class Parcel:
     @classmethod
     def of(cls, scene: Scene) -> Self:
         names: dict[Path, str] = {}
-        data = {"format": scene.format} | scene.model_dump(exclude_unset=True)
+        data = scene.file_data()
         text = json.dumps(data, default=lambda file: names.setdefault(file, f"{len(names)}/{file.name}"))
         pictures = {name: file.read_bytes() for file, name in names.items()}
         return cls(text, pictures, {name: str(file) for file, name in names.items()})

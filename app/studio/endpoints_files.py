@@ -2,7 +2,6 @@
 
 import shutil
 import tempfile
-import unicodedata
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path, PureWindowsPath
@@ -13,6 +12,7 @@ from gradio_client.utils import strip_invalid_filename_characters  # type: ignor
 from app.studio import exchange
 from app.studio.workspace import Workspace, plain_name, with_files
 from pipelines.errors import InputError
+from pipelines.inputs import spelling
 from pipelines.scene import project
 from pipelines.scene.parsing import parse_json
 
@@ -57,10 +57,6 @@ def scene_data(visitor: Workspace, file: Path, pictures: Sequence[str]) -> Any:
 
 def _called(name: str, uploads: set[Path]) -> list[Path]:
     """Failing an exact match, as macOS finds a file: whatever the case, and however its accents are composed."""
-
-    def loose(text: str) -> str:
-        return unicodedata.normalize("NFC", text).casefold()
-
     name = strip_invalid_filename_characters(name)  # As Gradio has done to each upload's.
     exact = [upload for upload in uploads if upload.name == name]
-    return exact or [upload for upload in uploads if loose(upload.name) == loose(name)]
+    return exact or [upload for upload in uploads if spelling(upload.name) == spelling(name)]

@@ -43,7 +43,7 @@ def write_fit(events: Iterable[FitEvent], folder: Path, *, protect: Iterable[Pat
 
 
 def _write_scene(scene: Scene, folder: Path, scratch: Path) -> None:
-    data = {"format": scene.format} | scene.model_dump(exclude_unset=True)
+    data = scene.file_data()
     text = json.dumps(data, indent=2, default=partial(_brought, folder=folder.resolve(), scratch=scratch))
     (scratch / SCENE).write_text(text + "\n", encoding="utf-8")
 

@@ -3,7 +3,6 @@
 import hashlib
 import io
 import re
-import tempfile
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,6 +16,7 @@ from pipelines.media.picture_file import PICTURE, opened
 from pipelines.media.pictures import read_picture
 from pipelines.media.sections import jpeg_segments, png_chunks, webp_chunks
 from pipelines.media.splat_header import SPLATS, check_splats, is_splats
+from pipelines.scratch import temporary_folder
 
 _PNG_KEPT = {b"PLTE", b"tRNS", b"IDAT", b"IEND", b"iCCP", b"cICP", b"sRGB", b"gAMA", b"cHRM"}
 _WEBP_KEPT = {b"VP8X", b"VP8 ", b"VP8L", b"ALPH", b"ICCP"}
@@ -53,8 +53,8 @@ def _digest(path: Path) -> tuple[tuple[int, ...], bytes]:
 
 
 def _pixels_in(content: bytes) -> tuple[tuple[int, ...], bytes] | None:
-    with tempfile.TemporaryDirectory(prefix="jostle-") as folder, suppress(InputError):
-        (file := Path(folder, "picture")).write_bytes(content)
+    with temporary_folder() as folder, suppress(InputError):
+        (file := folder / "picture").write_bytes(content)
         return _digest(file)
     return None
 

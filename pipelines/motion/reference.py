@@ -15,6 +15,7 @@ from pipelines.errors import InputError
 from pipelines.events import Frame, Progress
 from pipelines.export.order import passes_of
 from pipelines.export.spool import Spool
+from pipelines.perception.background.plate import Hole
 from pipelines.perception.cutouts.cast import Cast
 from pipelines.perception.cutouts.cutout import Cutout
 from pipelines.physics import engine as physics
@@ -91,8 +92,7 @@ def scenery(scene: Scene, cast: Cast) -> Pixels:
         elif not item.inserted:
             window, alpha = _lay(cutout, picture, source=picture)
             if alpha.any():
-                leaving.append(np.zeros_like(staying))
-                leaving[-1][window.index] = alpha > 0
+                leaving.append(Hole(alpha > 0, shadow=True, corner=(window.left, window.top)))
     if leaving:
         (picture,) = worker.stream(
             "pipelines.motion.scenery:emptied", picture, leaving, staying, scene.pitch_degrees, cast.clean

@@ -7,7 +7,6 @@ from pipelines.perception.background.plate import Hole, clear
 
 
 def emptied(
-    photo: Pixels, leaving: Sequence[Mask], staying: Mask, pitch_degrees: float, clean: Pixels | None
+    photo: Pixels, holes: Sequence[Hole], staying: Mask, pitch_degrees: float, clean: Pixels | None
 ) -> Generator[Pixels, None, None]:
-    holes = [Hole(mask, shadow=True) for mask in leaving]
     yield clear(photo, holes, avoid=staying, pitch_degrees=pitch_degrees, clean=clean).pixels

@@ -43,7 +43,7 @@ def compose_files(
     scene = to_scene(given, plan)
     # A planner that has just failed is not sent the frames too.
     choose = getattr(planner, "choose_still", None) if planner and plan.planner == planner.name else None
-    documents = {SCENE: {"format": scene.format} | scene.model_dump(exclude_unset=True), PLAN: plan.model_dump()}
+    documents = {SCENE: scene.file_data(), PLAN: plan.model_dump()}
     job.render(
         scene,
         folder,

@@ -1,7 +1,7 @@
 """The scene: a background, the objects in it or dropped into it, and how the camera sees them."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
@@ -292,6 +292,10 @@ class Scene(Document):
         """Unless it is given, Refine where an object is told how to move, since InteractMotion would not obey."""
         directed = any(item.path or any(item.velocity) or item.spin or item.pokes for item in self.objects)
         return self.motion.method or ("refine" if directed else "interact")
+
+    def file_data(self) -> dict[str, Any]:
+        """What a scene file holds: the format, and the keys that were given. Its file names are still `Path`s."""
+        return {"format": self.format} | self.model_dump(exclude_unset=True)
 
     @property
     def files(self) -> frozenset[Path]:

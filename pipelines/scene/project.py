@@ -10,7 +10,6 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from pipelines import inputs, limits
 from pipelines.errors import InputError
@@ -114,7 +113,7 @@ class _Names:
 
 def _scene_text(scene: Scene, name_of: Callable[[Path], str]) -> bytes:
     """The scene as JSON. Every file in it, under whatever key, passes through `name_of`."""
-    data: dict[str, Any] = {"format": scene.format} | scene.model_dump(exclude_unset=True)
+    data = scene.file_data()
     return json.dumps(data, default=name_of).encode()
 
 
